@@ -1,0 +1,6 @@
+"""Few-shot cell segmentation for napari. Exports load on first use, so importing is instant."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Whole studies: folders, blocks, clusters, measurements and exports."""

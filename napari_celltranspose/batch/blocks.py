@@ -1,0 +1,209 @@
+"""Segmenting images of any size: in blocks with halos, each cell kept once and whole."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ..errors import FileError, InputError
+from ..flows.kernels import tidy
+from ..images import Image
+from ..io.atomic import replacing
+from ..io.zarrs import create_labels, finish_ome, open_levels
+from ..model import Model
+from ..progress import Cancel, Monitor, Progress
+from ..regions import Region, blocks, extent, intersect, is_cut, offset, relative, whole
+from ..segmentation.linking import Linker
+from ..segmentation.plan import Plan
+from .store import LabelStore
+from .workers import Workers, open_workers
+
+BLOCK_PIXELS = 20_000_000
+"""A frame with more pixels than this, at its own scale or the network's, is cut into blocks."""
+MAX_NETWORK_PIXELS = 10**10
+_HALO = 2.5  # cell sizes
+_MAX_GROWTH = 8
+
+
+def needs_blocks(image: Image, plan: Plan) -> bool:
+    """Whether the result is too large to hold in memory with its flows."""
+    return max(plan.footprint(image.shape), math.prod(image.label_shape) / 4) > BLOCK_PIXELS
+
+
+def segment_to_zarr(
+    model: Model,
+    image: Any,
+    path: str | PathLike[str],
+    axes: str | None = None,
+    *,
+    spacing: Sequence[float] | None = None,
+    channels: int | Sequence[int] | None = None,
+    cell_size: float | None = None,
+    scheduler: str | None = None,
+    block_pixels: int | None = None,
+    progress: Progress | None = None,
+    cancel: Cancel | None = None,
+    **settings: Any,
+) -> list[Any]:
+    """Segment an array of any size into a new OME-Zarr. Returns its arrays, finest first."""
+    path, image = Path(path), model.view(image, axes, spacing, channels)
+    if path.exists():
+        raise FileError(f"{path} already exists. Remove it, or choose another path.")
+    monitor = Monitor(progress, cancel)
+    plan = model.plan(image, cell_size, monitor.part(0, 0), **settings)
+    with open_workers(model, scheduler, cancel) as workers, replacing(path) as partial:
+        segment_into(
+            LabelStore(create_labels(partial, image, {}), image),
+            image,
+            plan,
+            workers,
+            monitor,
+            block_pixels,
+        )
+        finish_ome(partial, image, {})
+    return open_levels(path)
+
+
+def segment_into(
+    store: LabelStore,
+    image: Image,
+    plan: Plan,
+    workers: Workers,
+    monitor: Monitor,
+    block_pixels: int | None = None,
+) -> tuple[int, int]:
+    """Fill an empty store. Returns the largest id, and the cells summed over the frames."""
+    if math.prod(image.shape[1:]) * plan.scale**2 > MAX_NETWORK_PIXELS:
+        raise InputError(
+            f"Cells of {plan.cell_size:g} px in a plane of {image.shape[1:]} are past the limit of {MAX_NETWORK_PIXELS:,} rescaled pixels. Check the cell size, or crop the image."
+        )
+    cores = _cores(image.shape, plan, block_pixels or BLOCK_PIXELS)
+    linker, total = Linker(), 0
+    for t, part in monitor.each(range(image.frames)):
+        count = 0
+        for core, window, labels in _segmented(image, t, cores, plan, workers, part):
+            count = _merge(store, t, core, window, labels, count)
+        if t == 0:
+            linker.count = count
+        else:
+            overlaps = ((store.read(t - 1, block), store.read(t, block)) for block in store.blocks)
+            ids = linker.lookup(count, overlaps if plan.settings.track else ())
+            for block in store.blocks:
+                store.write(t, block, ids[store.read(t, block)])
+        total += count
+    return linker.count, total
+
+
+def _halos(plan: Plan) -> list[int]:
+    reach = [_HALO * plan.cell_size / step for step in plan.steps]
+    if plan.mode == "planes":
+        reach[0] = 0
+    return [math.ceil(n / grid) * grid for n, grid in zip(reach, _grid(plan), strict=True)]
+
+
+def _grid(plan: Plan) -> list[int]:
+    return plan.grid if plan.mode == "3d" else [1, *plan.grid[1:]]
+
+
+def _cores(shape: tuple[int, ...], plan: Plan, budget: int) -> list[Region]:
+    """Cut the axis that is longest for its halo until a block with its halo fits the budget."""
+    if plan.footprint(shape) <= budget:
+        return [whole(shape)]
+    halos, grid, counts = _halos(plan), _grid(plan), [1, 1, 1]
+    budget = budget if shape[0] > 1 else budget // 4  # planes lose little to halos
+    while True:
+        sides = [
+            math.ceil(n / count / unit) * unit
+            for n, count, unit in zip(shape, counts, grid, strict=True)
+        ]
+        padded = tuple(
+            min(n, side + halo * min(2, count - 1))
+            for n, side, halo, count in zip(shape, sides, halos, counts, strict=True)
+        )
+        room = [
+            (side - unit) / max(halo, 1e-3)
+            for side, halo, unit in zip(sides, halos, grid, strict=True)
+        ]
+        if plan.footprint(padded) <= budget or max(room) < 1.5:
+            return blocks(shape, sides)
+        counts[int(np.argmax(room))] += 1
+
+
+def _segmented(
+    image: Image, t: int, cores: list[Region], plan: Plan, workers: Workers, monitor: Monitor
+) -> Iterator[tuple[Region, Region, np.ndarray]]:
+    """Each core with its window and the window's labels, in order, a few in flight at once."""
+
+    def start(core: Region, growth: int) -> tuple[Region, int, Region, Any]:
+        window = tuple(
+            slice(max(0, span.start - growth * halo), min(n, span.stop + growth * halo))
+            for span, halo, n in zip(core, _halos(plan), image.shape, strict=True)
+        )
+        return (
+            core,
+            growth,
+            window,
+            workers.submit(image.normalized(t, window), plan, monitor if len(cores) == 1 else None),
+        )
+
+    waiting, running = deque(cores), deque[tuple[Region, int, Region, Any]]()
+    for _ in monitor.each(cores):
+        while waiting and len(running) < workers.slots:
+            running.append(start(waiting.popleft(), 1))
+        core, growth, window, future = running.popleft()
+        while (
+            growth < _MAX_GROWTH
+            and len(cores) > 1
+            and _cuts_a_cell(future.result(), core, window, image.shape, plan)
+        ):
+            core, growth, window, future = start(core, growth * 2)
+        yield core, window, future.result()
+
+
+def _cuts_a_cell(
+    labels: np.ndarray, core: Region, window: Region, shape: tuple[int, ...], plan: Plan
+) -> bool:
+    """Whether a cell reaches from the core to the far side of the halo."""
+    first, inner = int(plan.mode == "planes"), relative(core, window)
+    return any(
+        box is not None
+        and intersect(box, inner) is not None
+        and is_cut(offset(box, window)[first:], window[first:], shape[first:])
+        for box in ndimage.find_objects(labels)
+    )
+
+
+def _merge(
+    store: LabelStore, t: int, core: Region, window: Region, labels: np.ndarray, count: int
+) -> int:
+    """Write the cells centred in the core that are not there yet. Returns the new cell count."""
+    if extent(window) == store.view.shape == extent(core):
+        store.write(t, window, labels)
+        return int(labels.max())
+    written, inner = store.read(t, window), relative(core, window)
+    areas = np.bincount(labels.ravel())
+    covered = np.bincount(labels[written > 0], minlength=len(areas))
+    # Two blocks may see a seam cell's centre a little apart, so both claim it and the first wins.
+    keep = np.array(
+        [False, *(box is not None and _is_near(box, inner) for box in ndimage.find_objects(labels))]
+    )
+    fresh = np.where((keep & (covered < areas / 2))[labels] & (written == 0), labels, 0)
+    tidy(fresh, 1.0, 0.0)
+    store.write(t, window, np.where(fresh > 0, fresh + count, written))
+    return count + int(fresh.max())
+
+
+def _is_near(box: Region, core: Region) -> bool:
+    """Whether the middle half of a box meets the core."""
+    return all(
+        outer.start <= span.stop - (span.stop - span.start) / 4
+        and span.start + (span.stop - span.start) / 4 <= outer.stop
+        for span, outer in zip(box, core, strict=True)
+    )

@@ -1,0 +1,305 @@
+"""The commands. Each imports what it needs when it runs, so that ``--help`` is instant."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import CellTransposeError, FileError
+from ..settings import AdaptSettings, SegmentSettings
+from .options import (
+    Axes,
+    CellSize,
+    Channels,
+    ModelOption,
+    Overwrite,
+    Seed,
+    Spacing,
+    reading,
+    with_settings,
+)
+
+app = typer.Typer(
+    help="Adapt a cell segmentation model from a few examples, and run it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
+    try:
+        app()
+    except CellTransposeError as error:
+        sys.exit(f"Error: {error}")
+
+
+def _check_free(path: Path | None, overwrite: bool) -> None:
+    if path is not None and path.is_dir():
+        raise FileError(f"{path} is a folder. Give the name of the file to write.")
+    if path is not None and path.exists() and not overwrite:
+        raise FileError(f"{path} already exists. Use --overwrite, or choose another name.")
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="Where results go when there is no window.")] = Path(
+        "celltranspose-demo"
+    ),
+    window: Annotated[bool, typer.Option(help="Open napari, if there is a display.")] = True,
+) -> None:
+    """Open napari on a sample. With no display, adapt to the sample and segment it."""
+    from .demo import run_headless, run_window
+
+    if window and (
+        sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        run_window()
+    else:
+        run_headless(out)
+
+
+@app.command()
+@with_settings(AdaptSettings)
+def adapt(
+    folder: Annotated[
+        Path, typer.Argument(help="A folder of <stem>.tif and <stem>_masks.tif, or a session file.")
+    ],
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    clicks: Annotated[
+        Path | None,
+        typer.Option(
+            help='JSON: a list of {"image": NAME, "point": POINT}, or a list of such draws.'
+        ),
+    ] = None,
+    draw: Annotated[int, typer.Option(min=0, help="Which draw of the clicks to use.")] = 0,
+    shots: Annotated[
+        int | None, typer.Option(min=1, help="How many shots: 3, or all the clicks, if omitted.")
+    ] = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="0 in the masks means 'not looked at'.")
+    ] = False,
+    model: ModelOption = None,
+    recipe: Annotated[str, typer.Option(help="default, quick or paper.")] = "default",
+    source: Annotated[
+        Path | None, typer.Option(help="Real labelled images for the contrastive losses.")
+    ] = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    channels: Channels = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Adapt a model to a few labelled cells."""
+    _check_free(out, overwrite)
+    from ..batch.labelled import shots_from_folder
+    from ..io.folders import read_clicks
+    from ..model import Model
+    from ..session.files import read_session
+    from .display import progress_bar, say
+
+    base, tuning = Model.load(model), {}
+    given = {name: value for name, value in settings.items() if value is not None}
+    if folder.is_file():
+        session = read_session(folder)
+        chosen, tuning = session.shots()[:shots], vars(session.segment_settings)
+        given = (vars(session.adapt_settings) if recipe == "default" else {}) | given
+    else:
+        points = None if clicks is None else read_clicks(clicks, draw)
+        count = shots or (3 if points is None else len(points))
+        chosen = shots_from_folder(
+            folder, points, count, seed, not partial, **reading(axes, spacing, channels)
+        )
+    with progress_bar("Adapting") as progress:
+        adapted = base.adapt(
+            chosen, seed=seed, recipe=recipe, source=source, progress=progress, **given
+        )
+    adapted.with_settings(**tuning).save(out)
+    say(
+        f"Adapted to {len(chosen)} shots with {sum(shot.cell_count for shot in chosen)} cells of {adapted.cell_size:.1f} px. Wrote {out}"
+    )
+
+
+@app.command()
+@with_settings(SegmentSettings)
+def segment(
+    paths: Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results.")],
+    model: ModelOption = None,
+    cell_size: CellSize = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    channels: Channels = None,
+    table: Annotated[bool, typer.Option("--table", help="Write <stem>_cells.csv.")] = False,
+    rois: Annotated[bool, typer.Option("--rois", help="Write <stem>_rois.zip for ImageJ.")] = False,
+    geojson: Annotated[
+        bool, typer.Option("--geojson", help="Write <stem>_cells.geojson for QuPath.")
+    ] = False,
+    overlay: Annotated[bool, typer.Option("--overlay", help="Write <stem>_overlay.png.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+    ] = None,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Segment images into <stem>_labels.tif. Run it again to finish an interrupted job."""
+    from ..batch.files import Report, segment_files
+    from ..model import Model
+    from .display import progress_bar, say
+
+    def show(report: Report) -> None:
+        if report.error:
+            say(f"Error: {report.error}", error=True)
+        else:
+            say(
+                f"{report.labels}: {report.cells} cells"
+                + " (already done; --overwrite does it again)" * report.skipped
+            )
+
+    exports = [
+        name
+        for name, wanted in (
+            ("table", table),
+            ("rois", rois),
+            ("geojson", geojson),
+            ("overlay", overlay),
+        )
+        if wanted
+    ]
+    with progress_bar("Segmenting") as progress:
+        reports = segment_files(
+            Model.load(model),
+            paths,
+            out,
+            cell_size=cell_size,
+            exports=exports,
+            overwrite=overwrite,
+            scheduler=scheduler,
+            progress=progress,
+            on_file=show,
+            **reading(axes, spacing, channels),
+            **settings,
+        )
+    if failed := sum(report.error is not None for report in reports):
+        raise FileError(f"{failed} of {len(reports)} files failed.")
+
+
+@app.command()
+@with_settings(SegmentSettings)
+def evaluate(
+    folder: Annotated[
+        Path,
+        typer.Argument(
+            help="A folder of <stem>.tif and <stem>_masks.tif, or with data/ and labels/."
+        ),
+    ],
+    model: ModelOption = None,
+    cell_size: CellSize = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    channels: Channels = None,
+    csv: Annotated[Path | None, typer.Option(help="Write every score, AP50 to AP95, here.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Write a picture of AP against IoU here.")
+    ] = None,
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Score a model against labelled images."""
+    _check_free(csv, overwrite)
+    _check_free(plot, overwrite)
+    from ..batch.labelled import evaluate_folder, mean_scores
+    from ..io.tables import write_csv
+    from ..model import Model
+    from ..progress import Monitor
+    from .display import plot_scores, print_scores, progress_bar
+
+    with progress_bar("Evaluating") as progress:
+        rows = evaluate_folder(
+            Model.load(model).with_settings(cell_size, **settings),
+            folder,
+            Monitor(progress),
+            **reading(axes, spacing, channels),
+        )
+    rows["mean"] = mean_scores(list(rows.values()))
+    print_scores(rows)
+    if csv is not None:
+        write_csv(
+            csv, ["image", *rows["mean"]], ([name, *row.values()] for name, row in rows.items())
+        )
+    if plot is not None:
+        plot_scores(plot, rows)
+
+
+@app.command()
+def train(
+    folders: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Folders of labelled images, one for each set, or a folder of such folders."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    steps: Annotated[int, typer.Option(min=1, help="Gradient steps, of 10 crops each.")] = 26_000,
+    synthetic: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of synthetic crops.")
+    ] = 0.6,
+    network: Annotated[str, typer.Option(help="compact or cellpose.")] = "compact",
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a base model from random weights. Run it again to resume from <out>.resume."""
+    _check_free(out, overwrite)
+    import torch
+
+    from ..model import Model
+    from ..networks.registry import new_network
+    from ..progress import Monitor
+    from ..training.pretrain import pretrain
+    from ..training.sources import read_sets
+    from .display import progress_bar, say
+
+    torch.manual_seed(seed)
+    fresh, checkpoint = new_network(network), out.with_name(out.name + ".resume")
+    with progress_bar("Reading") as progress:
+        sets = read_sets(folders, fresh, Monitor(progress))
+    with progress_bar("Training") as progress:
+        Model(
+            pretrain(
+                fresh,
+                sets,
+                steps,
+                checkpoint,
+                synthetic=synthetic,
+                seed=seed,
+                monitor=Monitor(progress),
+            )
+        ).save(out)
+    checkpoint.unlink(missing_ok=True)
+    say(
+        f"Trained for {steps} steps on {sum(map(len, sets))} images in {len(sets)} sets. Wrote {out}"
+    )
+
+
+@app.command()
+def export(
+    model: Annotated[
+        Path, typer.Argument(help="A model that was adapted from a Cellpose checkpoint.")
+    ],
+    out: Annotated[Path, typer.Option(help="The checkpoint to write.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a checkpoint that Cellpose 3 opens."""
+    _check_free(out, overwrite)
+    from ..model import Model
+    from .display import say
+
+    Model.load(model).export_cellpose(out)
+    say(f"Wrote {out}")

@@ -1,0 +1,75 @@
+"""Flows to masks: follow the flows, group pixels by where they end, drop doubtful masks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from ..settings import NOMINAL_SIZE, SegmentSettings
+from . import kernels
+from .diffusion import flow_errors
+
+_HOLE = 0.15  # gaps up to this share of a cell are filled; a ring's hole is larger
+_SINK_RADIUS = 2.5  # at the nominal size
+
+
+def coarse_strides(cell_size: float, steps: Sequence[float]) -> tuple[int, int, int]:
+    """Large cells are grouped on a coarser grid, so that their cost per pixel stays flat."""
+    z, y, x = (max(1, int(cell_size / step / 22)) for step in steps)
+    return z, y, x
+
+
+def flows_to_masks(
+    flows: np.ndarray,
+    probability: np.ndarray,
+    cell_size: float = NOMINAL_SIZE,
+    settings: SegmentSettings | None = None,
+    steps: Sequence[float] = (1.0, 1.0, 1.0),
+) -> np.ndarray:
+    """Labels 1..N, each one connected, from (ndim, ...) flows of a plane or a volume.
+
+    ``steps`` are the voxel's sides relative to its width. Volumes skip the flow-error filter:
+    their flows come from sections, so they differ from those of even a perfect mask.
+    """
+    settings = settings or SegmentSettings()
+    ndim, shape = probability.ndim, probability.shape
+    inside = (probability > settings.probability_threshold).reshape(-1, *shape[-2:])
+    if not inside.any():
+        return np.zeros(shape, np.int32)
+    flows = np.asarray(flows, np.float32).reshape(ndim, *inside.shape)
+    strides = coarse_strides(cell_size, steps)
+    coarse = tuple(slice(None, None, stride) for stride in strides)
+    voxel = np.multiply(steps, strides)
+    z, y, x = (min(1.0, min(voxel[-ndim:]) * min(1.0, cell_size / 20) / side) for side in voxel)
+    pace = float(z), float(y), float(x)
+
+    seeds = np.ascontiguousarray(inside[coarse])
+    field = flows[(slice(None), *coarse)] * seeds
+    labels, sinks = kernels.follow(np.ascontiguousarray(field), seeds, pace)
+    labels = _group(sinks * voxel, max(1.5, _SINK_RADIUS * cell_size / NOMINAL_SIZE))[labels]
+    smallest = (settings.min_size * cell_size) ** ndim * (math.pi / 4 if ndim == 2 else math.pi / 2)
+    kernels.tidy(labels, smallest / math.prod(voxel[-ndim:]), _HOLE)
+    if ndim == 2 and settings.flow_threshold > 0:
+        doubtful = flow_errors(labels[0], field[:, 0]) > settings.flow_threshold
+        labels = np.where(doubtful, 0, np.cumsum(~doubtful) - 1).astype(np.int32)[labels]
+    if labels.shape != inside.shape:
+        labels = kernels.refine(
+            labels, np.ascontiguousarray(flows), np.ascontiguousarray(inside), strides, pace
+        )
+        kernels.tidy(labels, 1.0, _HOLE)
+    return labels.reshape(shape)
+
+
+def _group(sinks: np.ndarray, radius: float) -> np.ndarray:
+    """One id for each chain of nearby sinks. Entry 0 is the background."""
+    count = len(sinks) - 1
+    pairs = KDTree(sinks[1:]).query_pairs(radius, output_type="ndarray")
+    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(count, count))
+    return np.concatenate([[0], connected_components(graph, directed=False)[1] + 1]).astype(
+        np.int32
+    )

@@ -1,0 +1,234 @@
+"""The facade: load a model, outline, adapt, segment, save."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .images import Image
+from .io.models import ModelInfo, model_contents, read_model, write_cellpose
+from .io.places import BUNDLED_MODEL
+from .io.tensors import to_bytes, write_tensors
+from .networks.base import FlowNetwork
+from .progress import SILENT, Cancel, Monitor, Progress
+from .regions import whole
+from .segmentation.clicks import outline_candidates
+from .segmentation.frames import Result, check_fits, segment_image
+from .segmentation.plan import Plan
+from .segmentation.sizing import estimate_cell_size
+from .segmentation.tiles import Predictor
+from .settings import SegmentSettings, check_cell_size, recipe_settings
+from .shots import Shot, typical_size
+
+Channels = int | Sequence[int] | None
+StrPath = str | PathLike[str]
+
+
+class Model:
+    """A flow network with the cell size, channels and settings that go with it. Never changed."""
+
+    def __init__(self, network: FlowNetwork, info: ModelInfo | None = None) -> None:
+        self.network, self.info = network, info or ModelInfo()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.network, self.info)  # a worker builds its own predictor
+
+    @classmethod
+    def load(cls, path: StrPath | None = None) -> Model:
+        """The bundled model, or a saved one, or a checkpoint of Cellpose 1 to 3."""
+        return cls(*read_model(BUNDLED_MODEL if path is None else Path(path).expanduser()))
+
+    def save(self, path: StrPath) -> None:
+        """Write one safetensors file, atomically."""
+        write_tensors(Path(path).expanduser(), "model", *model_contents(self.network, self.info))
+
+    def export_cellpose(self, path: StrPath) -> None:
+        """Write a checkpoint for Cellpose 3, if this model began as one."""
+        write_cellpose(Path(path).expanduser(), self.network, self.info)
+
+    @property
+    def cell_size(self) -> float | None:
+        """The size of the cells it was adapted to, in pixels."""
+        return self.info.cell_size
+
+    @property
+    def settings(self) -> SegmentSettings:
+        return self.info.settings
+
+    def with_settings(self, cell_size: float | None = None, **settings: Any) -> Model:
+        """The same network with another default cell size or other ``SegmentSettings``."""
+        size = self.cell_size if cell_size is None else check_cell_size(cell_size)
+        return Model(
+            self.network,
+            replace(self.info, cell_size=size, settings=self.settings.changed(**settings)),
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the file that ``save`` writes."""
+        return hashlib.sha256(
+            to_bytes("model", *model_contents(self.network, self.info))
+        ).hexdigest()
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.network)
+
+    def outline(
+        self,
+        image: Any,
+        point: Sequence[float],
+        axes: str | None = None,
+        *,
+        spacing: Sequence[float] | None = None,
+        channels: Channels = None,
+    ) -> np.ndarray:
+        """The cell at ``point``, as a boolean mask of its xy plane; all false if none is found."""
+        image = self.view(image, axes, spacing, channels)
+        found = outline_candidates(self.predictor, image, image.locate(point))
+        plane = whole(image.shape[1:])
+        mask = found[0].within(plane) if found else np.zeros(image.shape[1:], bool)
+        return mask if image.axes.index("Y") < image.axes.index("X") else mask.T
+
+    def adapt(
+        self,
+        shots: Sequence[Shot],
+        *,
+        seed: int = 0,
+        recipe: str = "default",
+        source: StrPath | None = None,
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+        on_step: Callable[[int, float, Callable[[], Model]], object] | None = None,
+        **settings: Any,
+    ) -> Model:
+        """A new model that has learned from the shots and remembers their cell size.
+
+        ``recipe`` is default, quick or paper, and ``settings`` override its ``AdaptSettings``.
+        ``source`` is a folder of labelled images for the contrastive losses. ``on_step`` gets
+        the step, its loss, and a function that returns the model so far.
+        """
+        from .training.adapt import adapt_network
+        from .training.sources import read_sets
+
+        how = recipe_settings(recipe, **settings)
+        shots = [shots] if isinstance(shots, Shot) else list(shots or [])
+        info = self._info_for(shots)
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
+        monitor = Monitor(progress, cancel)
+        examples = (
+            None
+            if source is None
+            else [
+                e
+                for examples in read_sets([Path(source)], self.network, monitor.part(0, 0))
+                for e in examples
+            ]
+        )
+        if recipe == "paper":
+            if examples is None:
+                raise InputError(
+                    "The paper's recipe needs real source images. Give source= (--source) a folder of labelled images."
+                )
+            how = how.changed(steps=settings.get("steps") or 10 * -(-len(examples) // how.batch))
+
+        def report(step: int, loss: float, network: FlowNetwork) -> None:
+            if on_step is not None:
+                on_step(step, loss, lambda: Model(copy.deepcopy(network).cpu().eval(), info))
+
+        assert info.cell_size is not None
+        return Model(
+            adapt_network(
+                self.network, shots, info.cell_size, how, examples, seed, monitor, report
+            ),
+            info,
+        )
+
+    def _info_for(self, shots: list[Shot]) -> ModelInfo:
+        if not shots or not all(isinstance(shot, Shot) for shot in shots):
+            raise InputError(
+                "Adapting needs at least one shot. Click a cell, or make one with Shot.from_labels()."
+            )
+        counts = sorted({len(shot.pixels.live) for shot in shots if any(shot.pixels.live)}) or [1]
+        if len(counts) > 1:
+            raise InputError(
+                f"The shots have different numbers of channels, {counts}. Pick the same channels in every image."
+            )
+        size = typical_size(shots) or self.cell_size
+        if size is None:
+            raise InputError(
+                "No shot holds a cell, so the cell size is unknown. Add a shot on a cell."
+            )
+        picks = {shot.channels for shot in shots}
+        return replace(
+            self.info,
+            cell_size=size,
+            channels=picks.pop() if len(picks) == 1 else None,
+            channel_count=counts[0],
+        )
+
+    def segment(
+        self,
+        image: Any,
+        axes: str | None = None,
+        *,
+        spacing: Sequence[float] | None = None,
+        channels: Channels = None,
+        cell_size: float | None = None,
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+        **settings: Any,
+    ) -> Result:
+        """Segment an image, stack, volume or time-lapse. ``settings`` are ``SegmentSettings``."""
+        image, monitor = self.view(image, axes, spacing, channels), Monitor(progress, cancel)
+        check_fits(image)
+        split = 0.0 if cell_size or self.cell_size else 0.3
+        plan = self.plan(image, cell_size, monitor.part(0, split), **settings)
+        return segment_image(self.predictor, image, plan, monitor.part(split, 1))
+
+    def plan(
+        self,
+        image: Image,
+        cell_size: float | None = None,
+        monitor: Monitor = SILENT,
+        **settings: Any,
+    ) -> Plan:
+        """How ``image`` would be segmented. Estimates the cell size if none is known."""
+        chosen = self.settings.changed(**settings)
+        size = self.cell_size if cell_size is None else check_cell_size(cell_size)
+        size = size or estimate_cell_size(self.predictor, image, monitor)
+        return Plan.of(image.shape[0], image.steps, size, self.network.nominal_size, chosen)
+
+    def view(
+        self,
+        image: Any,
+        axes: str | None = None,
+        spacing: Sequence[float] | None = None,
+        channels: Channels = None,
+    ) -> Image:
+        """An image with the channels that this model expects, or an error naming the mismatch."""
+        image = Image.of(image, axes, spacing, channels)
+        wanted, remembered = self.info.channel_count, self.info.channels
+        if (
+            image.channels is None
+            and remembered
+            and max(remembered) < image.sizes["C"] * image.sizes["S"]
+        ):
+            image = Image.of(image, channels=remembered)
+        if wanted and len(image.picked) != wanted and not (wanted == 1 and image.is_grey()):
+            which = f" (numbers {list(remembered)})" if remembered else ""
+            raise InputError(
+                f"This model was adapted on {wanted} channel(s){which}, but the image gives {len(image.picked)}. Pick {wanted} with channels= (--channels), or adapt on images like this one."
+            )
+        return image

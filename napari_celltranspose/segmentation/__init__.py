@@ -1,0 +1,1 @@
+"""From images to flows and masks: tiles, planes, volumes and clicks."""

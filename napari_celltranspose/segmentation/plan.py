@@ -1,0 +1,83 @@
+"""The decisions behind one segmentation: scale, sampling, and how to treat z."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from ..errors import InputError
+from ..images import Spacing
+from ..settings import SegmentSettings
+
+_PERIOD = 64  # network pixels; scales are rounded so that this is a whole number of voxels
+
+
+@dataclass(frozen=True)
+class Plan:
+    cell_size: float
+    scale: float
+    """Network pixels for each pixel of width."""
+    steps: Spacing
+    settings: SegmentSettings
+    mode: str
+    """``3d``, ``stitch`` or ``planes``; a single plane counts as ``planes``."""
+
+    @classmethod
+    def of(
+        cls,
+        depth: int,
+        steps: Spacing,
+        cell_size: float,
+        nominal_size: float,
+        settings: SegmentSettings,
+    ) -> Plan:
+        mode = "planes" if depth == 1 else settings.volume
+        if mode == "auto":
+            mode = choose_mode(depth, steps[0], cell_size)
+        if mode == "3d" and not 0.01 <= steps[0] / cell_size <= 1 and not 0.05 <= steps[0] <= 1:
+            raise InputError(
+                f"A z step of {steps[0]:g} pixels does not suit 3-D flows for cells of {cell_size:g} pixels. Check the spacing, or set volume to 'stitch'."
+            )
+        return cls(cell_size, nominal_size / cell_size, steps, settings, mode)
+
+    @property
+    def periods(self) -> list[int]:
+        """Voxels to each ``_PERIOD`` of network pixels. A scale within 5% of 1 is taken as 1."""
+        exact = (_PERIOD / self.scale / step for step in self.steps)
+        return [_PERIOD if abs(n / _PERIOD - 1) < 0.05 else max(1, round(n)) for n in exact]
+
+    @property
+    def factors(self) -> list[float]:
+        """Network pixels for each voxel, along z, y and x."""
+        return [_PERIOD / period for period in self.periods]
+
+    @property
+    def skips(self) -> list[int]:
+        """In 3-D, sections are taken about two network pixels apart: every so many voxels."""
+        return [max(1, int(2.3 / factor)) if self.mode == "3d" else 1 for factor in self.factors]
+
+    @property
+    def grid(self) -> list[int]:
+        """A region that starts at multiples of these is sampled exactly as the whole is."""
+        return [
+            math.lcm(period // math.gcd(period, 4), skip)
+            for period, skip in zip(self.periods, self.skips, strict=True)
+        ]
+
+    def footprint(self, shape: tuple[int, ...]) -> float:
+        """The pixels held at once for a (Z, Y, X) frame, at the larger of the two scales."""
+        sides = [n * factor for n, factor in zip(shape, self.factors, strict=True)]
+        sections = [
+            sides[1] * sides[2],
+            *([sides[0] * max(sides[1:])] if self.mode == "3d" else []),
+        ]
+        return max(math.prod(shape), *sections)
+
+
+def choose_mode(depth: int, z_step: float, cell_size: float) -> str:
+    """3-D flows need side views in which a cell spans several planes and fits the stack."""
+    return (
+        "3d"
+        if cell_size / z_step >= 4 and depth >= 8 and depth * z_step >= cell_size / 2
+        else "stitch"
+    )

@@ -1,0 +1,95 @@
+"""Estimating the cell size of an image without any labels."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from ..flows.diffusion import flow_errors
+from ..images import Image, Location
+from ..labels import cell_sizes
+from ..progress import SILENT, Monitor
+from ..settings import MIN_CELL_SIZE, NOMINAL_SIZE, SegmentSettings
+from .fields import predict_fields
+from ..flows.masks import flows_to_masks
+from .plan import Plan
+from .resize import rescale
+from .tiles import Predictor
+
+_SIZES = tuple(10 * 1.7**i for i in range(7))
+
+
+def estimate_cell_size(predictor: Predictor, image: Image, monitor: Monitor = SILENT) -> float:
+    """Try a ladder of sizes on the busiest part of the image, then refine the best."""
+    at = busiest(image)
+    sizes = [size for size in _SIZES if size <= max(_SIZES[0], max(image.shape[1:]) / 1.5)]
+    trials = [
+        _trial(predictor, image, at, size, 208) for size, _ in monitor.part(0, 0.7).each(sizes)
+    ]
+    evidence, size = max(trials)
+    if evidence == 0:
+        return float(NOMINAL_SIZE)
+    size = _trial(predictor, image, at, size, 400)[1]
+    monitor.report(1.0)
+    return round(size, 1)
+
+
+def _trial(
+    predictor: Predictor, image: Image, at: Location, size: float, side: int
+) -> tuple[float, float]:
+    """How convincingly cells of about ``size`` fill a window, and their median size."""
+    network = predictor.network
+    width = side * size / network.nominal_size
+    y, x = (
+        int(np.clip(c, min(width, n) / 2, n - min(width, n) / 2))
+        for c, n in zip(at[2:], image.shape[1:], strict=True)
+    )
+    pixels = image.normalized(at.t, image.square(Location(at.t, at.z, y, x), width))
+    if not any(pixels.live):
+        return 0.0, size
+    slots = torch.from_numpy(network.slots(pixels.plane()))[None]
+    factors = [network.nominal_size / size * step for step in image.steps[1:]]
+    shape = [max(1, int(n * factor)) for n, factor in zip(slots.shape[2:], factors, strict=True)]
+    outputs = predictor(rescale(slots, factors, shape))[0]
+    flows, probability = outputs[:2].numpy(), outputs[2].sigmoid().numpy()
+    labels = flows_to_masks(
+        flows, probability, network.nominal_size, SegmentSettings(flow_threshold=0.0)
+    )
+    if not labels.any():
+        return 0.0, size
+    found = cell_sizes(labels) / network.nominal_size
+    fit = np.exp(-8 * flow_errors(labels, flows)[1:])
+    areas = np.bincount(labels.ravel(), probability.ravel())[1:]
+    evidence = np.sum(fit * areas * np.exp(-3 * np.log(found) ** 2)) / (
+        probability.sum() + 0.02 * labels.size + network.nominal_size**2
+    )
+    order = np.argsort(found)
+    weights = np.cumsum((fit * found)[order] + 1e-12)
+    median = found[order][np.searchsorted(weights, weights[-1] / 2)]
+    return float(evidence), max(MIN_CELL_SIZE, float(median * size))
+
+
+def busiest(image: Image) -> Location:
+    """A place with much structure, found from a few planes and windows."""
+    best, place = -1.0, Location(0, *(n // 2 for n in image.shape))
+    side = 1024 if max(image.shape[1:]) > 4096 else 4096
+    for t in sorted({0, image.frames // 2, image.frames - 1}):
+        for window in image.windows((5, 3, 3) if side == 1024 else (9, 1, 1), (1, side, side)):
+            values = image.normalized(t, window).values[:, 0].mean(axis=0)
+            step = max(1, min(4, min(values.shape) // 8))
+            small = ndimage.uniform_filter(values, step)[::step, ::step]
+            energy = np.abs(small - ndimage.uniform_filter(small, 9)).clip(max=0.5)
+            energy = ndimage.uniform_filter(energy, 24, mode="constant")
+            if energy.max() > best:
+                y, x = np.unravel_index(energy.argmax(), energy.shape)
+                best, place = (
+                    energy.max(),
+                    Location(
+                        t,
+                        window[0].start,
+                        window[1].start + int(y) * step,
+                        window[2].start + int(x) * step,
+                    ),
+                )
+    return place

@@ -1,0 +1,178 @@
+"""Every setting's default, range, label and help, shared by the API, the CLI and the panel."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+from .errors import InputError
+
+NOMINAL_SIZE = 30
+"""The paper's nominal cell size, in pixels."""
+MIN_CELL_SIZE, MAX_CELL_SIZE = 4.0, 2000.0
+
+
+def _setting(default: Any, label: str, help: str, **limits: Any) -> Any:
+    return field(default=default, metadata={"label": label, "help": help, **limits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checks each field against the ``range`` or ``choices`` in its metadata."""
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value, kind = getattr(self, spec.name), type(spec.default)
+            if "range" in spec.metadata:
+                low, high = spec.metadata["range"]
+                valid = (
+                    isinstance(value, Integral if kind is int else Real) and low <= value <= high
+                )
+                wanted = f"{'a whole' if kind is int else 'a'} number from {low} to {high}"
+            else:
+                choices = spec.metadata.get("choices", (False, True))
+                valid, wanted = value in choices, "one of " + ", ".join(map(str, choices))
+            if not valid:
+                raise InputError(f"{spec.name} must be {wanted}, not {value!r}.")
+            object.__setattr__(self, spec.name, kind(value))
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with the given values. None leaves a value as it is."""
+        names = [spec.name for spec in fields(self)]
+        if unknown := sorted(set(changes) - set(names)):
+            raise InputError(
+                f"Unknown setting {unknown[0]!r}. The settings are {', '.join(names)}."
+            )
+        return replace(
+            self, **{name: value for name, value in changes.items() if value is not None}
+        )
+
+
+@dataclass(frozen=True)
+class SegmentSettings(Settings):
+    """How flows become masks. A model carries its own."""
+
+    probability_threshold: float = _setting(
+        0.5,
+        "Probability threshold",
+        "Pixels above this cell probability belong to cells. Lower gives larger and more cells.",
+        range=(0.01, 0.99),
+    )
+    flow_threshold: float = _setting(
+        0.4,
+        "Flow threshold",
+        "Masks whose flow error is above this are dropped. Higher keeps more; 0 keeps all.",
+        range=(0.0, 3.0),
+    )
+    min_size: float = _setting(
+        0.2,
+        "Smallest cell",
+        "Drop objects smaller than this fraction of the cell size.",
+        range=(0.0, 1.0),
+    )
+    flips: bool = _setting(
+        False, "Average over flips", "Slightly better masks, in four times the time."
+    )
+    volume: str = _setting(
+        "auto",
+        "Z stacks",
+        "3d: combine xy, yz and zx views. stitch: join planes by overlap. planes: keep planes apart. auto: choose from the spacing.",
+        choices=("auto", "3d", "stitch", "planes"),
+    )
+    track: bool = _setting(
+        False, "Keep ids over time", "A cell keeps its id from frame to frame, by overlap."
+    )
+    tile: int = _setting(
+        0, "Tile size", "The side of the network's tiles; 0 for the network's own.", range=(0, 2048)
+    )
+    overlap: int = _setting(
+        0,
+        "Tile overlap",
+        "The least overlap between tiles; 0 for the network's own.",
+        range=(0, 1024),
+    )
+
+
+@dataclass(frozen=True)
+class AdaptSettings(Settings):
+    """How a model learns from shots. Symbols are the paper's."""
+
+    steps: int = _setting(150, "Steps", "Gradient steps in all.", range=(1, 100_000))
+    batch: int = _setting(4, "Batch size", "Crops in each step.", range=(1, 64))
+    optimizer: str = _setting(
+        "muon",
+        "Optimiser",
+        "muon and adam warm up and decay; sgd follows the paper's schedule.",
+        choices=("muon", "adam", "sgd"),
+    )
+    rate: float = _setting(2e-3, "Learning rate", "The peak learning rate.", range=(1e-6, 1.0))
+    mask_weight: float = _setting(
+        0.25,
+        "Mask weight (nu)",
+        "The weight of the mask term in the segmentation loss.",
+        range=(0.0, 10.0),
+    )
+    contrastive_share: float = _setting(
+        0.25,
+        "Contrastive phase",
+        "The share of the steps that use the contrastive losses.",
+        range=(0.0, 1.0),
+    )
+    gamma_mask: float = _setting(0.001, "Contrastive mask weight", "gamma 1.", range=(0.0, 10.0))
+    gamma_flow: float = _setting(0.05, "Contrastive flow weight", "gamma 2.", range=(0.0, 10.0))
+    delta: float = _setting(
+        0.95,
+        "Negatives' cosine (delta)",
+        "Negatives have a cosine below this with the positive.",
+        range=(-0.99, 0.99999),
+    )
+    live_source: bool = _setting(
+        False,
+        "Live source branch",
+        "Run the source patches through the changing network, not the frozen one.",
+    )
+    live_norm: bool = _setting(
+        False, "Update batch norm", "Normalise by each batch's statistics, not the base model's."
+    )
+    relight: bool = _setting(
+        True, "Vary the lighting", "Augment contrast, blur and noise as well as geometry."
+    )
+
+
+RECIPES = {
+    "default": AdaptSettings(),
+    "quick": AdaptSettings(steps=50),
+    "paper": AdaptSettings(
+        batch=2,
+        optimizer="sgd",
+        rate=1e-2,
+        mask_weight=0.04,
+        contrastive_share=0.5,
+        gamma_mask=0.05,
+        gamma_flow=2.0,
+        delta=0.05,
+        live_source=True,
+        live_norm=True,
+        relight=False,
+    ),
+}
+
+
+def recipe_settings(recipe: str, **changes: Any) -> AdaptSettings:
+    if recipe not in RECIPES:
+        raise InputError(f"Unknown recipe {recipe!r}. Choose from {', '.join(RECIPES)}.")
+    return RECIPES[recipe].changed(**changes)
+
+
+def check_cell_size(size: float) -> float:
+    if (
+        not isinstance(size, Real)
+        or not math.isfinite(size)
+        or not MIN_CELL_SIZE <= float(size) <= MAX_CELL_SIZE
+    ):
+        raise InputError(
+            f"The cell size must be {MIN_CELL_SIZE:g} to {MAX_CELL_SIZE:g} pixels, not {size!r}. Give the width of a typical cell in pixels."
+        )
+    return float(size)

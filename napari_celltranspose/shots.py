@@ -1,0 +1,175 @@
+"""Shots: the small labelled patches that a model adapts to."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from .axes import normal_axis
+from .errors import InputError
+from .images import Image, Location, Pixels
+from .regions import Region, is_cut, offset, without
+from .labels import as_labels, box_size, cell_sizes, count_cells, renumber, split_pieces
+from .settings import MIN_CELL_SIZE, NOMINAL_SIZE, check_cell_size
+
+
+def patch_side(cell_size: float) -> float:
+    """The side of a shot: the network's 112 px crop at the largest scale that augmentation uses."""
+    return 1.25 * cell_size * 112 / NOMINAL_SIZE
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One patch of a plane, with its labels. Make one with ``Shot.from_labels``."""
+
+    pixels: Pixels
+    """(C, Y, X), normalised by the whole image."""
+    labels: np.ndarray
+    known: np.ndarray
+    """False where the user has not looked."""
+    cell_size: float | None
+    """The size of the cell that was clicked; None for a shot of background."""
+    channels: tuple[int, ...] | None = None
+    steps: tuple[float, float] = (1.0, 1.0)
+    """The height and width of a pixel, relative to the image's x step."""
+    z_step: float | None = None
+    """The z step of the volume that it is from, in the same unit."""
+
+    @property
+    def cell_count(self) -> int:
+        return count_cells(self.labels)
+
+    @property
+    def complete(self) -> bool:
+        return bool(self.known.all())
+
+    @classmethod
+    def from_labels(
+        cls,
+        image: Any,
+        labels: Any,
+        point: Sequence[float],
+        axes: str | None = None,
+        *,
+        spacing: Sequence[float] | None = None,
+        channels: int | Sequence[int] | None = None,
+        complete: bool = True,
+        view: str = "YX",
+        cell_size: float | None = None,
+    ) -> Shot:
+        """The patch around the cell at ``point``. Nothing outside the patch is kept.
+
+        With ``complete=False``, 0 in ``labels`` means "not looked at" instead of background.
+        A point on the background gives a counter-example, sized by ``cell_size`` or the plane's
+        cells. In a volume, ``view`` picks the section: YX, ZX or ZY.
+        """
+        image = Image.of(image, axes, spacing, channels)
+        at = image.locate(point)
+        marks = label_image(image, labels)
+        region, size = labelled_patch(marks, at, view, cell_size)
+        given = as_labels(marks.read(at.t, region)[0].squeeze(normal_axis(view)))
+        pieces = _pieces(given, warn=image.shape[0] == 1)
+        if not complete and not pieces.any():
+            raise InputError(
+                f"No cell is labelled near {tuple(point)}. Click a labelled cell, or use complete=True to say that nothing is here."
+            )
+        known = np.ones(pieces.shape, bool) if complete else pieces > 0
+        return cls.of_region(image, at.t, region, view, pieces, known, size)
+
+    @classmethod
+    def of_region(
+        cls,
+        image: Image,
+        t: int,
+        region: Region,
+        view: str,
+        labels: np.ndarray,
+        known: np.ndarray,
+        cell_size: float | None,
+    ) -> Shot:
+        z_step = image.steps[0] if image.shape[0] > 1 else None
+        return cls(
+            image.normalized(t, region).plane(view),
+            labels,
+            known,
+            cell_size,
+            image.channels,
+            view_steps(image, view),
+            z_step,
+        )
+
+
+def view_steps(image: Image, view: str) -> tuple[float, float]:
+    return without(image.steps, normal_axis(view))
+
+
+def label_image(image: Image, labels: Any) -> Image:
+    """Check that ``labels`` belong to ``image``, without reading them."""
+    shape = tuple(np.shape(labels))
+    if shape != image.label_shape:
+        raise InputError(
+            f"The labels have shape {shape}, but this image (axes {image.axes}) needs {image.label_shape}. Use labels drawn on this image, or correct its axes."
+        )
+    return Image(labels, image.label_axes, image.spacing)
+
+
+def labelled_patch(
+    marks: Image, at: Location, view: str, cell_size: float | None = None
+) -> tuple[Region, float | None]:
+    """The patch centred on the labelled cell at ``at``, and that cell's size if there is one."""
+    normal, reach = normal_axis(view), 256
+    while True:  # widen the window until it holds the whole cell
+        window = marks.square(at, reach, view)
+        pieces = split_pieces(as_labels(marks.read(at.t, window)[0]))
+        label = pieces[
+            tuple(centre - span.start for centre, span in zip(at[1:], window, strict=True))
+        ]
+        if not label:
+            sizes = cell_sizes(pieces.squeeze(normal))
+            around = np.median(sizes) if len(sizes) else NOMINAL_SIZE
+            return marks.square(
+                at,
+                patch_side(check_cell_size(cell_size) if cell_size else max(around, MIN_CELL_SIZE)),
+                view,
+            ), None
+        box = offset(ndimage.find_objects((pieces == label).astype(np.int8))[0], window)
+        if not is_cut(*(without(item, normal) for item in (box, window, marks.shape))):
+            break
+        reach *= 2
+    size = box_size(without(box, normal)) * np.prod(view_steps(marks, view)) ** 0.5
+    size = check_cell_size(cell_size or max(float(size), MIN_CELL_SIZE))
+    centre = Location(at.t, *((span.start + span.stop) // 2 for span in box))
+    return marks.square(centre, patch_side(size), view), size
+
+
+def _pieces(labels: np.ndarray, warn: bool) -> np.ndarray:
+    """Each connected piece as a cell. Specks that share a cell's id are not cells."""
+    pieces = split_pieces(labels)
+    areas = np.bincount(pieces.ravel())
+    owner = np.zeros(len(areas), labels.dtype)
+    owner[pieces] = labels
+    ids, owner = np.unique(owner, return_inverse=True)
+    largest = np.zeros(len(ids))
+    np.maximum.at(largest, owner, areas)
+    pieces = renumber(np.where(((areas <= 4) & (areas < largest[owner] / 10))[pieces], 0, pieces))
+    inner = np.setdiff1d(
+        pieces, np.concatenate([pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel(), [0]])
+    )
+    if warn and len(inner) > count_cells(labels[np.isin(pieces, inner)]):
+        warnings.warn(
+            "Separate cells share an id in these labels, so each connected piece counts as one cell.",
+            stacklevel=3,
+        )
+    return pieces
+
+
+def typical_size(shots: Sequence[Shot]) -> float | None:
+    """The median size of the clicked cells or, failing those, of all the shots' cells."""
+    sizes = [shot.cell_size for shot in shots if shot.cell_size]
+    sizes = sizes or [size for shot in shots for size in cell_sizes(shot.labels)]
+    return max(float(np.median(sizes)), MIN_CELL_SIZE) if sizes else None

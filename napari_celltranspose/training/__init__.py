@@ -1,0 +1,1 @@
+"""Losses, augmentation, synthetic images and the training loop."""

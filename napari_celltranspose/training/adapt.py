@@ -1,0 +1,136 @@
+"""Few-shot adaptation: a contrastive phase, then a plain one (equation 8)."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..networks.base import FlowNetwork
+from ..networks.device import best_device, forward, is_out_of_memory
+from ..progress import Monitor
+from ..segmentation.plan import Plan
+from ..segmentation.tiles import Predictor
+from ..settings import AdaptSettings, SegmentSettings
+from ..shots import Shot
+from .augment import Augmentation, Example, make_batch
+from .contrast import SourceBranch
+from .loop import descend, make_optimizers, ramp
+from .losses import segmentation_loss
+from .partial import complete_labels
+
+OnStep = Callable[[int, float, FlowNetwork], object]
+
+_VARIED = Augmentation()
+_PLAIN = Augmentation(stretch=1.0, contrast=1.0, degrade=0.0)
+_GUESS_ROUNDS = 3
+
+
+def adapt_network(
+    base: FlowNetwork,
+    shots: Sequence[Shot],
+    cell_size: float,
+    settings: AdaptSettings,
+    source: Sequence[Example] | None,
+    seed: int,
+    monitor: Monitor,
+    on_step: OnStep | None = None,
+) -> FlowNetwork:
+    """A copy of ``base`` that has learned from the shots."""
+    job = base, shots, cell_size, settings, source, seed, monitor, on_step
+    try:
+        return _adapt(best_device(), *job)
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+    warnings.warn("The GPU ran out of memory, so adapting starts again on the CPU.", stacklevel=2)
+    return _adapt(torch.device("cpu"), *job)
+
+
+def _adapt(
+    device: torch.device,
+    base: FlowNetwork,
+    shots: Sequence[Shot],
+    cell_size: float,
+    settings: AdaptSettings,
+    source: Sequence[Example] | None,
+    seed: int,
+    monitor: Monitor,
+    on_step: OnStep | None,
+) -> FlowNetwork:
+    monitor.report(0.0)
+    network = copy.deepcopy(base).eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    rng = np.random.default_rng((seed, 0))
+    contrastive = (
+        round(settings.steps * settings.contrastive_share)
+        if settings.gamma_mask or settings.gamma_flow
+        else 0
+    )
+    branch = SourceBranch(network, source, settings, seed) if contrastive else None
+    how = _VARIED if settings.relight else _PLAIN
+    if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
+        how = replace(how, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size)
+    examples: list[Example] = []
+    queue: list[int] = []
+
+    def loss_at(step: int) -> Tensor:
+        if step % -(-settings.steps // _GUESS_ROUNDS) == 0:
+            examples[:] = _examples(
+                shots,
+                network,
+                cell_size,
+                monitor.part(step / settings.steps, step / settings.steps),
+            )
+        while len(queue) < settings.batch:
+            queue.extend(rng.permutation(len(examples)))
+        batch = make_batch(
+            rng, [examples[queue.pop(0)] for _ in range(settings.batch)], how, network
+        ).to(device)
+        outputs = forward(network.train(settings.live_norm), batch.images)
+        loss = segmentation_loss(outputs, *batch[1:], nu=settings.mask_weight)
+        plain[0] = loss.item()
+        return loss + branch.loss(outputs, batch) if branch and step < contrastive else loss
+
+    plain = [0.0]  # the segmentation loss alone, which stays comparable across the two phases
+    for step, _ in descend(
+        *_optimizers(network, settings), loss_at, range(settings.steps), monitor
+    ):
+        if on_step is not None:
+            on_step(step, plain[0], network)
+    return network.cpu().eval()
+
+
+def _optimizers(
+    network: FlowNetwork, settings: AdaptSettings
+) -> tuple[list[torch.optim.Optimizer], Callable[[int], float]]:
+    steps = settings.steps
+    if settings.optimizer == "sgd":
+        # Ten epochs. The rate falls tenfold with each of the first five, then stays.
+        sgd = torch.optim.SGD(network.parameters(), settings.rate, momentum=0.9, weight_decay=1e-5)
+        return [sgd], lambda step: 0.1 ** min(step * 10 // steps, 4)
+    rates = (
+        (settings.rate, settings.rate / 2) if settings.optimizer == "muon" else (0.0, settings.rate)
+    )
+    return make_optimizers(network, *rates), ramp(steps, steps // 15, 0.8)
+
+
+def _examples(
+    shots: Sequence[Shot], network: FlowNetwork, cell_size: float, monitor: Monitor
+) -> list[Example]:
+    """The shots at the network's scale, with its current guesses where labels are missing."""
+    predictor = None if all(shot.complete for shot in shots) else Predictor(network, network.device)
+    examples = []
+    for shot, _ in monitor.each(shots):
+        plan = Plan.of(1, (1.0, *shot.steps), cell_size, network.nominal_size, SegmentSettings())
+        labels, weight = (
+            (shot.labels, None)
+            if predictor is None or shot.complete
+            else complete_labels(shot, predictor, plan)
+        )
+        examples.append(Example.of(network.slots(shot.pixels), labels, plan.factors[1:], weight))
+    return examples

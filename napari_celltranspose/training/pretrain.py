@@ -1,0 +1,111 @@
+"""Training a base network from random weights, resumably."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import FileError
+from ..io.tensors import read_tensors, write_tensors
+from ..networks.base import FlowNetwork
+from ..networks.device import best_device, forward
+from ..progress import SILENT, Monitor
+from .augment import Augmentation, Example, make_batch
+from .loop import descend, make_optimizers, ramp
+from .losses import segmentation_loss
+from .sources import Sources
+
+_AUGMENTATION = Augmentation(
+    side=128, scale=(0.58, 1.6), stretch=1.4, contrast=2.6, degrade=0.2, recolour=0.15
+)
+_BATCH = 10
+_SAVE_EVERY = 60.0  # seconds
+
+
+def pretrain(
+    network: FlowNetwork,
+    sets: Sequence[Sequence[Example]],
+    steps: int,
+    checkpoint: Path,
+    *,
+    synthetic: float = 0.6,
+    seed: int = 0,
+    monitor: Monitor = SILENT,
+) -> FlowNetwork:
+    """Train ``network`` in place, carrying on from ``checkpoint`` if that exists.
+
+    A step's batch depends only on the seed and the step, so a resumed run sees the same data.
+    """
+    device = best_device()
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimizers = make_optimizers(network, kernel_rate=0.01, rate=2e-3, decay=0.03)
+    sources = Sources(sets, synthetic, network, seed)
+    run = {
+        "network": network.kind,
+        "seed": seed,
+        "synthetic": synthetic,
+        "images": [len(s) for s in sets],
+    }
+    start = _restore(checkpoint, network, optimizers, run) if checkpoint.exists() else 0
+
+    def loss_at(step: int) -> Tensor:
+        rng = np.random.default_rng((seed, step))
+        examples = sources.draw(rng, _BATCH, position=step)
+        batch = make_batch(rng, examples, _AUGMENTATION, network).to(device)
+        return segmentation_loss(forward(network, batch.images), *batch[1:], nu=0.25)
+
+    saved = time.monotonic()
+    for step, _ in descend(
+        optimizers, ramp(steps, 100, 0.6), loss_at, range(start, steps), monitor
+    ):
+        if time.monotonic() - saved > _SAVE_EVERY:
+            _save(checkpoint, network, optimizers, {"step": step + 1, "run": run})
+            saved = time.monotonic()
+    return network.cpu().eval()
+
+
+def _save(
+    path: Path, network: FlowNetwork, optimizers: Sequence[torch.optim.Optimizer], header: dict
+) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for number, optimizer in enumerate(optimizers):
+        for index, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
+    write_tensors(
+        path,
+        "checkpoint",
+        {name: value.cpu().contiguous().numpy() for name, value in tensors.items()},
+        header,
+    )
+
+
+def _restore(
+    path: Path, network: FlowNetwork, optimizers: Sequence[torch.optim.Optimizer], run: dict
+) -> int:
+    arrays, header = read_tensors(path, "checkpoint")
+    if header["run"] != run:
+        raise FileError(
+            f"{path} is from a run with other data or settings. Delete it, or choose another output."
+        )
+    network.load_state_dict(
+        {name: torch.from_numpy(arrays[f"network/{name}"]) for name in network.state_dict()}
+    )
+    for number, optimizer in enumerate(optimizers):
+        parameters = optimizer.param_groups[0]["params"]
+        for key, array in arrays.items():
+            if key.startswith(f"{number}/"):
+                _, index, name = key.split("/")
+                parameter, value = parameters[int(index)], torch.from_numpy(array)
+                # Fused optimisers need their state laid out in memory like its parameter.
+                value = (
+                    torch.empty_like(parameter).copy_(value)
+                    if value.ndim
+                    else value.to(parameter.device)
+                )
+                optimizer.state[parameter][name] = value
+    return int(header["step"])

@@ -1,0 +1,96 @@
+"""Source examples: labelled real images, and an endless supply of synthetic ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..errors import FileError
+from ..io.folders import find_pairs, read_pair
+from ..labels import split_pieces
+from ..progress import Monitor
+from pathlib import Path
+from ..images import Image, Pixels, arrange
+from ..labels import cell_sizes
+from ..networks.base import FlowNetwork
+from .augment import Example
+from .synthetic import synthesize
+from .synthetic.fields import log_uniform, smooth_noise
+
+
+def labelled_example(pixels: Pixels, labels: np.ndarray, network: FlowNetwork) -> Example:
+    """Rescale a normalised image so that its typical cell has the nominal size."""
+    sizes = cell_sizes(labels, whole_only=True)
+    sizes = sizes if len(sizes) else cell_sizes(labels)
+    scale = network.nominal_size / max(float(np.median(sizes)), 6.0) if len(sizes) else 1.0
+    return Example.of(network.slots(pixels), labels, (scale, scale))
+
+
+def read_sets(
+    folders: Sequence[Path], network: FlowNetwork, monitor: Monitor
+) -> list[list[Example]]:
+    """One set for each folder of labelled images; a folder of such folders gives several."""
+    found = []
+    for folder in folders:
+        try:
+            found.append(find_pairs(folder))
+        except FileError:
+            if not (inner := sorted(path for path in folder.glob("[!.]*") if path.is_dir())):
+                raise
+            found += [find_pairs(path) for path in inner]
+    return [
+        [example for pair, _ in part.each(pairs) for example in _planes(*pair, network)]
+        for pairs, part in monitor.each(found)
+    ]
+
+
+def _planes(image_path: Path, labels_path: Path, network: FlowNetwork) -> Iterator[Example]:
+    image, labels = read_pair(image_path, labels_path)
+    labels = arrange(labels, image.label_axes, "TZYX")
+    for t, z in np.ndindex(labels.shape[:2]):
+        if labels[t, z].any() or labels.shape[1] == 1:
+            pixels = image.normalized(t, (slice(z, z + 1), slice(None), slice(None))).plane()
+            yield labelled_example(pixels, split_pieces(labels[t, z]), network)
+
+
+def synthetic_example(seed: tuple[int, ...], network: FlowNetwork, side: int = 176) -> Example:
+    """A synthetic example. One in forty is only noise, so that empty fields stay empty."""
+    rng = np.random.default_rng((*seed, 1))
+    if rng.random() < 0.025:
+        grain = smooth_noise(rng, (side, side), log_uniform(rng, 0.7, 4))
+        image = (grain + rng.choice([0, 3]) * smooth_noise(rng, (side, side), 200))[None]
+        labels = np.zeros((side, side), np.int32)
+    else:
+        image, labels = synthesize(seed, (side, side), size=network.nominal_size)
+    return Example.of(network.slots(Image(image, "CYX").normalized().plane()), labels, (1.0, 1.0))
+
+
+class Sources:
+    """Draws examples by set, so that large sets do not drown small ones."""
+
+    _WINDOW = 1000
+    """Synthetic examples are drawn from a window this wide that slides as training goes on."""
+
+    def __init__(
+        self, sets: Iterable[Sequence[Example]], synthetic: float, network: FlowNetwork, seed: int
+    ) -> None:
+        self._sets = list(sets)
+        area = np.array([sum(e.image[0].numel() for e in examples) for examples in self._sets])
+        self._shares = area**0.35 / np.sum(area**0.35)
+        self._synthetic = synthetic if self._sets else 1.0
+        self._generate = lru_cache(2 * self._WINDOW)(
+            lambda index: synthetic_example((seed, index), network)
+        )
+
+    def draw(self, rng: np.random.Generator, count: int, position: int = 0) -> list[Example]:
+        """``count`` examples; ``position`` is the start of the synthetic window."""
+        examples = []
+        for _ in range(count):
+            if rng.random() < self._synthetic:
+                examples.append(self._generate(position + int(rng.integers(self._WINDOW))))
+            else:
+                chosen = self._sets[rng.choice(len(self._sets), p=self._shares)]
+                examples.append(chosen[rng.integers(len(chosen))])
+        return examples

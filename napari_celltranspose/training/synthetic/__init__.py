@@ -1,0 +1,71 @@
+"""A seeded generator of labelled synthetic microscopy."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...errors import InputError
+from ...labels import split_pieces
+from . import looks
+from .fields import blur, log_uniform, smooth_noise
+from .layouts import SHAPES, make_layout
+
+# Each look, how often it is drawn, and how often it takes each of SHAPES.
+STYLES = {
+    "nuclei": (looks.nuclei, 19, (2, 9, 0.5, 1, 1.5, 1)),
+    "membranes": (looks.membranes, 13, (1, 1, 1, 8, 0.7, 0.2)),
+    "cytoplasm": (looks.cytoplasm, 9, (1, 1, 4, 4, 0, 1.5)),
+    "phase": (looks.phase, 17, (1, 1, 2, 1, 5, 2)),
+    "dic": (looks.dic, 10, (1.5, 1.5, 2, 4, 1, 1)),
+    "brightfield": (looks.brightfield, 12, (4, 2.5, 1.5, 2, 2, 0.5)),
+    "histology": (looks.histology, 14, (1, 8, 0.3, 0, 0, 0.7)),
+    "organelles": (looks.organelles, 6, (1, 6, 0.5, 0, 1, 0)),
+}
+
+
+def synthesize(
+    seed: int | tuple[int, ...],
+    shape: tuple[int, int] = (160, 160),
+    *,
+    style: str | None = None,
+    cells: str | None = None,
+    size: float = 30.0,
+    density: float | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A (C, Y, X) float32 image and its labels. Whatever is left as None is drawn at random.
+
+    ``style`` is one of ``STYLES`` and ``cells`` one of ``SHAPES``. ``density`` is roughly the
+    fraction of the field to cover.
+    """
+    if style not in (None, *STYLES) or cells not in (None, *SHAPES):
+        raise InputError(f"Choose a style from {list(STYLES)} and cells from {list(SHAPES)}.")
+    rng = np.random.default_rng(seed)
+    style = style or _choose(rng, tuple(STYLES), tuple(entry[1] for entry in STYLES.values()))
+    look, _, shapes = STYLES[style]
+    if density is None and style in ("organelles", "histology"):
+        density = log_uniform(rng, 0.05, 0.35 if style == "organelles" else 1.0)
+    layout = make_layout(rng, shape, cells or _choose(rng, SHAPES, shapes), size, density)
+    image = _photograph(rng, look(looks.Specimen(rng, layout)), fluorescent=style == "nuclei")
+    labels = split_pieces(layout.labels)
+    labels[np.bincount(labels.ravel())[labels] < size * size / 60] = 0
+    return image, split_pieces(labels)
+
+
+def _choose(rng: np.random.Generator, names: tuple[str, ...], weights: tuple[float, ...]) -> str:
+    return names[rng.choice(len(names), p=np.divide(weights, sum(weights)))]
+
+
+def _photograph(rng: np.random.Generator, light: np.ndarray, fluorescent: bool) -> np.ndarray:
+    """Add the microscope's blur, uneven light and noise."""
+    shape = light.shape[1:]
+    light = blur(light, log_uniform(rng, 0.45, 3.2 if fluorescent and rng.random() < 0.4 else 1.3))
+    low, high = np.percentile(light[:, ::2, ::2], [0.2, 99.8], axis=(1, 2), keepdims=True)
+    light = (light - low) / (high - low + 1e-6)
+    light *= np.exp(rng.uniform(0, 0.25 if fluorescent else 0.1) * smooth_noise(rng, shape, 90))
+    light += rng.uniform(0, 0.08) * smooth_noise(rng, shape, 110)
+    grain = blur(rng.standard_normal(light.shape, dtype=np.float32), log_uniform(rng, 0.2, 1.2))
+    strength = log_uniform(rng, 0.006, 0.2 if fluorescent else 0.08) / grain.std()
+    shot = rng.random()
+    return (light + strength * grain * np.sqrt(1 - shot + 1.5 * shot * light.clip(0))).astype(
+        np.float32
+    )

@@ -93,6 +93,12 @@ class Image:
             image.ome,
         )
 
+    def part(self, t: int, region: Region) -> Image:
+        """One frame's region, in memory, still normalised by the whole frame."""
+        part = Image(self.read(t, region), "CZYX", self.spacing, unit=self.unit)
+        part._limits[0] = self.limits(t)
+        return part
+
     def with_all_channels(self) -> Image:
         return Image(
             self.data, self.axes, self.spacing, None, self.unit, self.channel_names, self.ome

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from .errors import InputError
+from .flows.masks import flows_to_masks
 from .images import Image
 from .io.models import ModelInfo, model_contents, read_model, write_cellpose
 from .io.places import BUNDLED_MODEL
@@ -37,8 +39,14 @@ StrPath = str | PathLike[str]
 class Model:
     """A flow network with the cell size, channels and settings that go with it. Never changed."""
 
-    def __init__(self, network: FlowNetwork, info: ModelInfo | None = None) -> None:
+    def __init__(
+        self,
+        network: FlowNetwork,
+        info: ModelInfo | None = None,
+        predictor: Predictor | None = None,
+    ) -> None:
         self.network, self.info = network, info or ModelInfo()
+        self.predictor = predictor or Predictor(network)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.network, self.info)  # a worker builds its own predictor
@@ -71,6 +79,7 @@ class Model:
         return Model(
             self.network,
             replace(self.info, cell_size=size, settings=self.settings.changed(**settings)),
+            self.predictor,
         )
 
     @cached_property
@@ -80,9 +89,14 @@ class Model:
             to_bytes("model", *model_contents(self.network, self.info))
         ).hexdigest()
 
-    @cached_property
-    def predictor(self) -> Predictor:
-        return Predictor(self.network)
+    def warm_up(self) -> None:
+        """Load or compile the kernels now, so that the first real call is quick."""
+        from .training import adapt  # noqa: F401
+
+        y, x = np.indices((128, 128)) - 64
+        flows = -np.stack([y, x], dtype=np.float32) / np.float32(64)
+        flows_to_masks(flows, (np.hypot(y, x) < 30).astype(np.float32), 60)
+        self.predictor(torch.zeros(1, 1, 112, 112))
 
     def outline(
         self,

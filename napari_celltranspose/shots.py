@@ -13,8 +13,8 @@ from scipy import ndimage
 from .axes import normal_axis
 from .errors import InputError
 from .images import Image, Location, Pixels
-from .regions import Region, is_cut, offset, without
 from .labels import as_labels, box_size, cell_sizes, count_cells, renumber, split_pieces
+from .regions import Region, is_cut, offset, without
 from .settings import MIN_CELL_SIZE, NOMINAL_SIZE, check_cell_size
 
 
@@ -72,8 +72,7 @@ class Shot:
         at = image.locate(point)
         marks = label_image(image, labels)
         region, size = labelled_patch(marks, at, view, cell_size)
-        given = as_labels(marks.read(at.t, region)[0].squeeze(normal_axis(view)))
-        pieces = _pieces(given, warn=image.shape[0] == 1)
+        pieces = patch_labels(marks, at.t, region, view)
         if not complete and not pieces.any():
             raise InputError(
                 f"No cell is labelled near {tuple(point)}. Click a labelled cell, or use complete=True to say that nothing is here."
@@ -147,8 +146,9 @@ def labelled_patch(
     return marks.square(centre, patch_side(size), view), size
 
 
-def _pieces(labels: np.ndarray, warn: bool) -> np.ndarray:
+def patch_labels(marks: Image, t: int, region: Region, view: str) -> np.ndarray:
     """Each connected piece as a cell. Specks that share a cell's id are not cells."""
+    labels = as_labels(marks.read(t, region)[0].squeeze(normal_axis(view)))
     pieces = split_pieces(labels)
     areas = np.bincount(pieces.ravel())
     owner = np.zeros(len(areas), labels.dtype)
@@ -160,7 +160,7 @@ def _pieces(labels: np.ndarray, warn: bool) -> np.ndarray:
     inner = np.setdiff1d(
         pieces, np.concatenate([pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel(), [0]])
     )
-    if warn and len(inner) > count_cells(labels[np.isin(pieces, inner)]):
+    if marks.shape[0] == 1 and len(inner) > count_cells(labels[np.isin(pieces, inner)]):
         warnings.warn(
             "Separate cells share an id in these labels, so each connected piece counts as one cell.",
             stacklevel=3,

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..errors import Cancelled, CellTransposeError, FileError, InputError
+from ..errors import Cancelled, CellTransposeError, InputError
 from ..images import Image
 from ..io.atomic import replacing, scratch
 from ..io.folders import find_images

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +48,9 @@ def write_overlay(path: Path, image: Image, store: LabelStore) -> None:
         iio.imwrite(partial, rgb, extension=".png", compress_level=1)
 
 
-def flow_colours(flows: np.ndarray) -> np.ndarray:
+def flow_colours(flows: Sequence[np.ndarray]) -> np.ndarray:
     """RGB for (2, ...) flows: direction as hue, length as brightness."""
-    rgb = np.empty((*flows.shape[1:], 3), np.uint8)
+    rgb = np.empty((*flows[0].shape, 3), np.uint8)
     length = np.minimum(np.hypot(flows[0], flows[1]), 1)
     for channel in range(3):
         angle = 2 * math.pi * channel / 3

@@ -86,7 +86,7 @@ def _read_cellpose(path: Path) -> tuple[FlowNetwork, ModelInfo]:
             f"{path} is {variant}. Only the standard residual U-Net of Cellpose 1 to 3 can be opened."
         )
     trained_on = state.pop("diam_labels", None)
-    if path.name.startswith("nuclei") and "torch" in path.name or path.name == "nuclei":
+    if (path.name.startswith("nuclei") and "torch" in path.name) or path.name == "nuclei":
         state["diam_mean"] = torch.tensor([17.0])
     state.setdefault("diam_mean", torch.tensor([17.0 if path.name.startswith("nuclei") else 30.0]))
     try:

@@ -14,9 +14,9 @@ from ..axes import normal_axis
 from ..flows.diffusion import flow_errors
 from ..flows.masks import flows_to_masks
 from ..images import Image, Location
-from ..regions import Region, extent, intersect, offset, relative, without
 from ..labels import box_size, split_pieces
 from ..progress import SILENT, Monitor
+from ..regions import Region, extent, intersect, offset, relative, without
 from ..settings import SegmentSettings
 from ..shots import view_steps
 from .resize import rescale

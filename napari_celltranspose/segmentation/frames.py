@@ -84,6 +84,16 @@ def segment_pixels(
     return frame_masks(flows, probability, plan, monitor.part(0.9, 1)), flows, probability
 
 
+def segment_plane(
+    predictor: Predictor, pixels: Pixels, plan: Plan, monitor: Monitor = SILENT
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """``segment_pixels`` for (C, Y, X) pixels, without a z axis in or out."""
+    labels, flows, probability = segment_pixels(
+        predictor, Pixels(pixels.values[:, None], pixels.live), plan, monitor
+    )
+    return labels[0], flows[:, 0], probability[0]
+
+
 def segment_image(predictor: Predictor, image: Image, plan: Plan, monitor: Monitor) -> Result:
     check_fits(image, plan.footprint(image.shape))
     spatial = image.label_axes.replace("T", "")

@@ -7,13 +7,11 @@ import torch
 from scipy import ndimage
 
 from ..flows.diffusion import flow_errors
+from ..flows.masks import flows_to_masks
 from ..images import Image, Location
 from ..labels import cell_sizes
 from ..progress import SILENT, Monitor
 from ..settings import MIN_CELL_SIZE, NOMINAL_SIZE, SegmentSettings
-from .fields import predict_fields
-from ..flows.masks import flows_to_masks
-from .plan import Plan
 from .resize import rescale
 from .tiles import Predictor
 

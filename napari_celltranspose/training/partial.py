@@ -6,11 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from ..metrics import Overlaps
-from ..progress import SILENT
-from ..segmentation.frames import segment_pixels
+from ..segmentation.frames import segment_plane
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
-from ..images import Pixels
 from ..shots import Shot
 
 GUESS_WEIGHT = 0.3
@@ -25,8 +23,7 @@ def complete_labels(shot: Shot, predictor: Predictor, plan: Plan) -> tuple[np.nd
     The user's pixels weigh 1. Elsewhere, only what the network is sure of counts, and less:
     masks that pass the flow check, and pixels of low probability. The rest weighs 0.
     """
-    pixels = Pixels(shot.pixels.values[:, None], shot.pixels.live)
-    guess, _, probability = (field[0] for field in segment_pixels(predictor, pixels, plan, SILENT))
+    guess, _, probability = segment_plane(predictor, shot.pixels, plan)
     pairs = Overlaps.of(shot.known.astype(np.int32), guess)
     contradicted = np.isin(
         guess, pairs.second[pairs.shared > 0.2 * pairs.second_area[pairs.second]]

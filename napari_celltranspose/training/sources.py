@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from ..errors import FileError
-from ..io.folders import find_pairs, read_pair
-from ..labels import split_pieces
-from ..progress import Monitor
-from pathlib import Path
 from ..images import Image, Pixels, arrange
-from ..labels import cell_sizes
+from ..io.folders import find_pairs, read_pair
+from ..labels import cell_sizes, split_pieces
 from ..networks.base import FlowNetwork
+from ..progress import Monitor
 from .augment import Example
 from .synthetic import synthesize
 from .synthetic.fields import log_uniform, smooth_noise

@@ -1,0 +1,1 @@
+"""The napari plugin. No other part of the package imports Qt or napari."""

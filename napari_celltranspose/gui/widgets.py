@@ -1,0 +1,205 @@
+"""Small widgets that the steps share."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any
+
+from qtpy.QtCore import QPointF, Qt
+from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..settings import Settings
+
+
+def tip(text: str) -> str:
+    """A tooltip that wraps, and in which a file or layer name stays text."""
+    return f"<p>{html.escape(text)}</p>"
+
+
+class Text(QLabel):
+    """A wrapping label that never reads its text as markup."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)
+        self.show_text(text)
+
+    def show_text(self, text: str) -> None:
+        self.setText(text)
+        if self.parent() is not None:
+            self.setVisible(bool(text))
+
+
+class Button(QPushButton):
+    """A button whose tooltip gives its shortcut or, when it is disabled, the reason."""
+
+    def __init__(
+        self, text: str, help: str, action: Callable[..., object], key: str | None = None
+    ) -> None:
+        super().__init__(text)
+        self.key, self._help = key, help + (f" Shortcut: {key}" if key else "")
+        self.clicked.connect(action)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setToolTip(tip(self._help))
+
+    def block(self, *reasons: str | bool | None) -> None:
+        """Disable the button if any reason is given, and say the first."""
+        reason = next((reason for reason in reasons if reason), None)
+        self.setEnabled(reason is None)
+        self.setToolTip(tip(self._help if reason is None else f"{reason} {self._help}"))
+
+    def highlight(self, on: bool) -> None:
+        style = (
+            "QPushButton:enabled { background: #1a73c8; color: white; font-weight: bold; }"
+            if on
+            else ""
+        )
+        if style != self.styleSheet():
+            self.setStyleSheet(style)
+
+
+class Choice(QComboBox):
+    """A drop-down of objects, which long names cannot widen."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._values: list[Any] = []
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self._values else None
+
+    def offer(self, options: Sequence[tuple[str, Any]], chosen: Any) -> None:
+        """Replace the options without emitting a signal."""
+        self.blockSignals(True)
+        self._values = [value for _, value in options]
+        if [name for name, _ in options] != [self.itemText(i) for i in range(self.count())]:
+            self.clear()
+            self.addItems([name for name, _ in options])
+        self.setCurrentIndex(
+            next((i for i, value in enumerate(self._values) if value is chosen), 0)
+        )
+        self.blockSignals(False)
+
+
+def row(*widgets: QWidget | str) -> QWidget:
+    """Widgets side by side. A string is a label; the others share the width."""
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for widget in widgets:
+        layout.addWidget(
+            QLabel(widget) if isinstance(widget, str) else widget, int(not isinstance(widget, str))
+        )
+    return holder
+
+
+def column(holder: QWidget, *widgets: QWidget) -> QVBoxLayout:
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
+def heading(text: str) -> QLabel:
+    label = QLabel(text)
+    label.setStyleSheet("font-weight: bold; margin-top: 3px;")
+    return label
+
+
+class SettingsForm(QWidget):
+    """Editors for some fields of a settings class, built from the fields' own metadata."""
+
+    def __init__(
+        self,
+        kind: type[Settings],
+        names: Sequence[str] | None,
+        changed: Callable[[str, Any], object],
+    ) -> None:
+        super().__init__()
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        self.editors: dict[str, Any] = {}
+        for spec in fields(kind):
+            if names is None or spec.name in names:
+                editor = self.editors[spec.name] = _editor(spec.default, spec.metadata)
+                editor.native.setToolTip(tip(spec.metadata["help"]))
+                editor.changed.connect(lambda value, name=spec.name: changed(name, value))
+                layout.addRow(spec.metadata["label"], editor.native)
+
+    def show_values(self, settings: Settings) -> None:
+        for name, editor in self.editors.items():
+            if editor.value != getattr(settings, name):
+                with editor.changed.blocked():
+                    editor.value = getattr(settings, name)
+
+
+def _editor(default: Any, metadata: Any) -> Any:
+    from magicgui.widgets import create_widget
+
+    if "choices" in metadata:
+        return create_widget(
+            default, widget_type="ComboBox", options={"choices": list(metadata["choices"])}
+        )
+    if "range" not in metadata:
+        return create_widget(default, options={"text": ""})
+    low, high = metadata["range"]
+    editor = create_widget(default, options={"min": low, "max": high})
+    editor.native.setKeyboardTracking(False)
+    if isinstance(default, float):
+        editor.native.setDecimals(2 if 0.1 <= default <= 0.5 else 6)
+        editor.native.setRange(low, high)
+        editor.native.setSingleStep(min(0.05, default / 2))
+        editor.value = default
+    return editor
+
+
+class LossPlot(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.losses: list[float] = []
+        self.steps = 1
+        self.setFixedHeight(34)
+        self.setToolTip(tip("The segmentation loss on the shots, step by step."))
+
+    def add(self, loss: float) -> None:
+        self.losses.append(loss if not self.losses else 0.8 * self.losses[-1] + 0.2 * loss)
+        self.update()
+
+    def paintEvent(self, event: Any) -> None:
+        if not self.losses:
+            return
+        painter, top = QPainter(self), max(*self.losses, 1e-9)
+        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignRight, f"loss {self.losses[-1]:.3f}")
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor("#3d9bf0"), 2))
+        painter.drawPolyline(
+            QPolygonF(
+                [
+                    QPointF(
+                        self.width() * i / self.steps, 2 + (self.height() - 4) * (1 - loss / top)
+                    )
+                    for i, loss in enumerate(self.losses)
+                ]
+            )
+        )
+        painter.end()

@@ -1,0 +1,24 @@
+name: napari-celltranspose
+display_name: CellTranspose
+categories: [Segmentation, Annotation]
+contributions:
+  commands:
+    - id: napari-celltranspose.panel
+      title: CellTranspose
+      python_name: napari_celltranspose.gui.panel:Panel
+    - id: napari-celltranspose.sample
+      title: Synthetic cells
+      python_name: napari_celltranspose.samples:napari_cells
+    - id: napari-celltranspose.reader
+      title: Read CZI, ND2 and LIF
+      python_name: napari_celltranspose.gui.reader:get_reader
+  widgets:
+    - command: napari-celltranspose.panel
+      display_name: CellTranspose
+  sample_data:
+    - command: napari-celltranspose.sample
+      key: cells
+      display_name: Synthetic cells
+  readers:
+    - command: napari-celltranspose.reader
+      filename_patterns: ["*.czi", "*.nd2", "*.lif"]

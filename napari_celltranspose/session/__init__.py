@@ -1,0 +1,1 @@
+"""Annotation state: shots being edited, undo, saved sessions. No Qt here."""

@@ -102,12 +102,12 @@ class AdaptSettings(Settings):
     steps: int = _setting(150, "Steps", "Gradient steps in all.", range=(1, 100_000))
     batch: int = _setting(4, "Batch size", "Crops in each step.", range=(1, 64))
     optimizer: str = _setting(
-        "muon",
+        "adam",
         "Optimiser",
         "muon and adam warm up and decay; sgd follows the paper's schedule.",
         choices=("muon", "adam", "sgd"),
     )
-    rate: float = _setting(2e-3, "Learning rate", "The peak learning rate.", range=(1e-6, 1.0))
+    rate: float = _setting(5e-4, "Learning rate", "The peak learning rate.", range=(1e-6, 1.0))
     mask_weight: float = _setting(
         0.25,
         "Mask weight (nu)",

@@ -17,7 +17,11 @@ class Driver:
         self.dock, self.panel = viewer.window.add_plugin_dock_widget("napari-celltranspose")
         self.window = self.dock.window()
         self.window.resize(1366, 768)
-        self.canvas = next(w for w in self.window.findChildren(QWidget) if type(w).__name__ == "CanvasBackendDesktop")
+        self.canvas = next(
+            w
+            for w in self.window.findChildren(QWidget)
+            if type(w).__name__ == "CanvasBackendDesktop"
+        )
         self.context, self.session = self.panel.context, self.panel.context.session
         self.settle()
 
@@ -54,9 +58,16 @@ class Driver:
     def drag(self, points, shift=False, settle=True):
         keys = Qt.KeyboardModifier.ShiftModifier if shift else Qt.KeyboardModifier.NoModifier
         first, *rest = spots = [self.screen(point) for point in points]
-        events = [(QEvent.Type.MouseButtonPress, first, LEFT, LEFT), *((QEvent.Type.MouseMove, spot, NO_BUTTON, LEFT) for spot in rest), (QEvent.Type.MouseButtonRelease, spots[-1], LEFT, NO_BUTTON)]
+        events = [
+            (QEvent.Type.MouseButtonPress, first, LEFT, LEFT),
+            *((QEvent.Type.MouseMove, spot, NO_BUTTON, LEFT) for spot in rest),
+            (QEvent.Type.MouseButtonRelease, spots[-1], LEFT, NO_BUTTON),
+        ]
         for kind, spot, button, held in events:
-            QApplication.sendEvent(self.canvas, QMouseEvent(kind, spot, self.canvas.mapToGlobal(spot), button, held, keys))
+            QApplication.sendEvent(
+                self.canvas,
+                QMouseEvent(kind, spot, self.canvas.mapToGlobal(spot), button, held, keys),
+            )
             self.pause(0.02)  # napari drops moves that come faster
         if settle:
             self.settle()

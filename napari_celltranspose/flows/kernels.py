@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 Triple = tuple[float, float, float]
+_NONE, _SEVERAL = -1, -2
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
@@ -144,65 +145,74 @@ def _runs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @njit(cache=True, nogil=True)
+def _contacts(starts: np.ndarray, firsts: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The pairs of runs that share a face."""
+    pairs, count = np.empty((5 * len(starts), 2), np.int64), 0
+    for r in range(len(firsts) - 1):
+        for run in range(firsts[r] + 1, firsts[r + 1]):
+            pairs[count, 0], pairs[count, 1] = run, run - 1
+            count += 1
+        for back in (1 if r % height else 0, height if r >= height else 0):
+            a, b = firsts[r], firsts[r - back]
+            while back and a < firsts[r + 1]:
+                pairs[count, 0], pairs[count, 1] = a, b
+                count += 1
+                lead = starts[a + 1] - starts[b + 1] - back * width
+                a, b = a + (lead <= 0), b + (lead >= 0)
+    return pairs[:count]
+
+
+@njit(cache=True, nogil=True)
 def tidy(labels: np.ndarray, smallest: float, hole: float) -> None:
     """In place: keep each id's largest piece if it has ``smallest`` voxels, and number from 1.
 
     A gap or stray piece that lies inside one cell, and is under ``hole`` times its size, joins it.
     """
-    depth, height, width = labels.shape
+    height, width = labels.shape[1:]
     flat = labels.reshape(-1)
     starts, firsts = _runs(labels.reshape(-1, width))
-    value = flat[starts[:-1]]
-    parent = np.arange(len(value))
-    beside = np.zeros(len(value), np.int32)  # the one id that a run touches; -1 for several
-    for r in range(depth * height):
-        for run in range(firsts[r] + 1, firsts[r + 1]):
-            _touch(beside, run, value[run - 1])
-            _touch(beside, run - 1, value[run])
-        beside[firsts[r]] = beside[firsts[r + 1] - 1] = -1
-        if r % height in (0, height - 1):
-            beside[firsts[r] : firsts[r + 1]] = -1
-        for back in (1 if r % height else 0, height if r >= height else 0):
-            a, b = firsts[r], firsts[r - back]
-            while back and a < firsts[r + 1]:
-                if value[a] == value[b]:
-                    parent[_root(parent, a)] = _root(parent, b)
-                else:
-                    _touch(beside, a, value[b])
-                    _touch(beside, b, value[a])
-                lead = starts[a + 1] - starts[b + 1] - back * width
-                a, b = a + (lead <= 0), b + (lead >= 0)
-    size = np.zeros(len(value), np.int64)
-    for run in range(len(value)):
-        parent[run] = _root(parent, run)
-        size[parent[run]] += starts[run + 1] - starts[run]
-        _touch(beside, parent[run], beside[run])
-    largest = np.full(value.max() + 1, -1)
-    for run in range(len(value)):
-        best = largest[value[run]]
+    runs, pairs = len(starts) - 1, _contacts(starts, firsts, height, width)
+    piece, size = np.arange(runs), np.zeros(runs, np.int64)
+    value = np.zeros(runs, np.int64)
+    for run in range(runs):
+        value[run] = flat[starts[run]]
+    for i in range(len(pairs)):
+        if value[pairs[i, 0]] == value[pairs[i, 1]]:
+            piece[_root(piece, pairs[i, 0])] = _root(piece, pairs[i, 1])
+    host = np.full(runs, _NONE)  # the one cell piece that a piece touches
+    for run in range(runs):
+        piece[run] = _root(piece, run)
+        size[piece[run]] += starts[run + 1] - starts[run]
+        row = starts[run] // width % height
         if (
-            value[run]
-            and parent[run] == run
-            and size[run] >= smallest
-            and (best < 0 or size[run] > size[best])
+            row == 0
+            or row == height - 1
+            or starts[run] % width == 0
+            or starts[run + 1] % width == 0
         ):
+            host[piece[run]] = _SEVERAL
+    for i in range(len(pairs)):
+        for side in range(2):
+            a, b = piece[pairs[i, side]], piece[pairs[i, 1 - side]]
+            if a != b and value[b] and host[a] != b:
+                host[a] = b if host[a] == _NONE else _SEVERAL
+    largest = np.full(value.max() + 1, _NONE)
+    for run in range(runs):
+        best = largest[value[run]]
+        if value[run] and size[run] >= max(smallest, 1) and (best < 0 or size[run] > size[best]):
             largest[value[run]] = run
-    number = np.zeros(len(largest), np.int32)
-    count = 0
-    for run in range(len(value)):
-        piece, owner = parent[run], value[run]
-        if largest[owner] != piece:
-            owner = max(beside[piece], 0)
-            if largest[owner] < 0 or size[piece] > hole * size[largest[owner]]:
-                owner = 0
-        if owner and not number[owner]:
+    number, count = np.zeros(runs, np.int32), 0
+    for run in range(runs):
+        cell = piece[run]
+        if (
+            largest[value[cell]] != cell
+            and host[cell] >= 0
+            and size[cell] <= hole * size[host[cell]]
+        ):
+            cell = host[cell]
+        if largest[value[cell]] == cell and not number[cell]:
             count += 1
-            number[owner] = count
-        if number[owner] != value[run]:
-            flat[starts[run] : starts[run + 1]] = number[owner]
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _touch(beside: np.ndarray, run: int, other: int) -> None:
-    if other != 0:
-        beside[run] = -1 if beside[run] and beside[run] != other else other
+            number[cell] = count
+        if number[cell] != value[run]:
+            for here in range(starts[run], starts[run + 1]):
+                flat[here] = number[cell]

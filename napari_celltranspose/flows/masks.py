@@ -15,6 +15,7 @@ from . import kernels
 from .diffusion import flow_errors
 
 _HOLE = 0.15  # gaps up to this share of a cell are filled; a ring's hole is larger
+_SECTION_SLACK = 1.35  # a volume's flows come from sections, so even a perfect mask has some error
 _SINK_RADIUS = 2.5  # at the nominal size
 
 
@@ -33,8 +34,7 @@ def flows_to_masks(
 ) -> np.ndarray:
     """Labels 1..N, each one connected, from (ndim, ...) flows of a plane or a volume.
 
-    ``steps`` are the voxel's sides relative to its width. Volumes skip the flow-error filter:
-    their flows come from sections, so they differ from those of even a perfect mask.
+    ``steps`` are the voxel's sides relative to its width.
     """
     settings = settings or SegmentSettings()
     ndim, shape = probability.ndim, probability.shape
@@ -52,10 +52,15 @@ def flows_to_masks(
     field = flows[(slice(None), *coarse)] * seeds
     labels, sinks = kernels.follow(np.ascontiguousarray(field), seeds, pace)
     labels = _group(sinks * voxel, max(1.5, _SINK_RADIUS * cell_size / NOMINAL_SIZE))[labels]
-    smallest = (settings.min_size * cell_size) ** ndim * (math.pi / 4 if ndim == 2 else math.pi / 2)
+    smallest = (settings.min_size * cell_size) ** 2 * math.pi / 4 * (1 if ndim == 2 else cell_size)
     kernels.tidy(labels, smallest / math.prod(voxel[-ndim:]), _HOLE)
-    if ndim == 2 and settings.flow_threshold > 0:
-        doubtful = flow_errors(labels[0], field[:, 0]) > settings.flow_threshold
+    if settings.flow_threshold > 0:
+        errors = (
+            flow_errors(labels[0], field[:, 0])
+            if ndim == 2
+            else flow_errors(labels, field) / _SECTION_SLACK
+        )
+        doubtful = errors > settings.flow_threshold
         labels = np.where(doubtful, 0, np.cumsum(~doubtful) - 1).astype(np.int32)[labels]
     if labels.shape != inside.shape:
         labels = kernels.refine(

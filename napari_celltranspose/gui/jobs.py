@@ -55,8 +55,6 @@ class Jobs(QObject):
         self._replies: SimpleQueue[tuple[Job, Callable[[], object]]] = SimpleQueue()
         self._timer = QTimer(self, interval=15, timeout=self._poll)
         self._polling = False
-        lanes = self._lanes
-        self.destroyed.connect(lambda: [job.stop.set() for lane in lanes.values() for job in lane])
 
     @property
     def current(self) -> Job | None:
@@ -67,6 +65,13 @@ class Jobs(QObject):
     def busy(self) -> bool:
         """Whether the user is waiting for anything."""
         return bool(self._lanes["long"] or self._lanes["click"])
+
+    @property
+    def working(self) -> bool:
+        """Whether any worker is running."""
+        return any(
+            job.thread and job.thread.is_alive() for lane in self._lanes.values() for job in lane
+        )
 
     def start(
         self, lane: str, title: str, work: Callable[[Job], Any], done: Callable[[Any], object]

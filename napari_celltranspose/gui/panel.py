@@ -130,6 +130,8 @@ class Panel(QWidget):
 
     def hideEvent(self, event: Any) -> None:
         self._attach(event.spontaneous())  # a minimised window keeps its panel
+        if not self.window().isVisible():
+            self.context.jobs.cancel("long", "click", "idle")
 
     def closeEvent(self, event: Any) -> None:
         self._attach(False)

@@ -75,6 +75,8 @@ def _check_whole(path: Path, file: tifffile.TiffFile) -> None:
             and max(np.add(page.dataoffsets, page.databytecounts)) <= page.parent.filehandle.size
             for page in series
         )
+    file.filehandle.seek(file.pages.next_page_offset)  # the last page must say that it is the last
+    whole = whole and not any(file.filehandle.read(file.tiff.offsetsize))
     if not whole or series.size < claimed or (file.is_ome and series.kind != "ome"):
         raise FileError(
             f"{path} is cut short: part of its pixels is missing. Copy or export it again."
@@ -104,9 +106,16 @@ def _ome(file: tifffile.TiffFile) -> tuple[Any, ...]:
 
 def _resolution(file: tifffile.TiffFile) -> tuple[Any, ...]:
     """ImageJ's calibration, or a plain TIFF's unless that is only a print resolution."""
-    page, imagej = file.series[0].keyframe, file.imagej_metadata or {}
+    page, imagej = (
+        file.series[0].keyframe,
+        file.imagej_metadata or (file.shaped_metadata or [{}])[0],
+    )
     x, y = (1 / value if value > 0 else 1.0 for value in page.resolution)
-    if "unit" in imagej or "spacing" in imagej or (imagej and page.resolutionunit == 1 and x != 1):
+    if (
+        "unit" in imagej
+        or "spacing" in imagej
+        or (file.is_imagej and page.resolutionunit == 1 and x != 1)
+    ):
         unit = unit_symbol(imagej.get("unit"))
         z = convert(
             abs(float(imagej.get("spacing", 1))) or 1.0,

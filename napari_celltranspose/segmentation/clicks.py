@@ -14,12 +14,13 @@ from ..axes import normal_axis
 from ..flows.diffusion import flow_errors
 from ..flows.masks import flows_to_masks
 from ..images import Image, Location
-from ..labels import box_size, split_pieces
+from ..labels import cell_sizes, split_pieces
 from ..progress import SILENT, Monitor
 from ..regions import Region, extent, intersect, offset, relative, without
 from ..settings import SegmentSettings
 from ..shots import view_steps
 from .resize import rescale
+from .sizing import size_evidence
 from .tiles import Predictor, unflip
 
 SIZES = tuple(8 * 2 ** (i / 2) for i in range(11))
@@ -121,21 +122,28 @@ def _candidate(
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
     if not (label := labels[y, x] or near.max()):
         return None
-    mask = labels == label
-    (tight,) = ndimage.find_objects(mask.astype(np.int8))
-    error = flow_errors(mask.astype(np.int32), flows)[1]
-    ratio = np.log(box_size(tight) / nominal)
-    cut = any(span.start == 0 or span.stop == n for span, n in zip(tight, mask.shape, strict=True))
+    mask, errors, ratios = (
+        labels == label,
+        flow_errors(labels, flows),
+        np.log(cell_sizes(labels) / nominal),
+    )
+    cut = mask[[0, -1]].any() or mask[:, [0, -1]].any()
     depth = ndimage.distance_transform_edt(np.pad(mask, 1))
+    ratio = ratios[label - 1]
+    off = np.hypot(*(np.argwhere(mask).mean(axis=0) - (y, x))) / mask.sum() ** 0.5
     features = (
-        error,
+        errors[label],
         float(probability[mask].mean()),
         ratio,
         float(cut),
         float(np.square(spread[:2, mask]).sum(0).mean()),
         depth[y + 1, x + 1] / depth.max(),
         float(np.log(factors[1])),
+        size_evidence(labels, probability, errors, nominal),
+        off,
+        np.log(depth.max() / nominal),
     )
+    error = errors[label]
     soft = torch.from_numpy(ndimage.gaussian_filter(mask.astype(np.float32), 0.6))[None, None]
     full = rescale(soft, [1 / f for f in factors], extent(box))[0, 0].numpy() > 0.5
     if not full.any():

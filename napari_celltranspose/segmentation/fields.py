@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -15,6 +15,9 @@ from .resize import rescale
 from .tiles import Predictor
 
 _CHUNK_PIXELS = 1_500_000
+_SMOOTHING = 1 / 15  # cell sizes; sections are predicted apart, so their flows are streaky
+# A section that only grazes a cell tends to miss it. This power makes a mean of 0.3 read as 0.5.
+_GRAZING = 0.58
 
 
 def predict_fields(
@@ -24,26 +27,33 @@ def predict_fields(
     volume = torch.from_numpy(slots)
     normals = (0, 1, 2) if plan.mode == "3d" else (0,)
     out = torch.zeros(len(normals) // 3 + 3, *slots.shape[1:])
-    weights = view_weights(plan) if plan.mode == "3d" else [1.0]
     for normal, part in monitor.each(normals):
-        in_plane = [axis for axis in range(3) if axis != normal]
-        # Each flow component is the weighted mean of the views that see its axis.
-        shares = [
-            weights[normal] / sum(weights[n] for n in normals if n != axis) for axis in in_plane
-        ]
-        shares.append(weights[normal] / sum(weights))
-        targets = [out[index - 4].movedim(normal, 0) for index in (*in_plane, 3)]
+        # Each flow component is the mean of the views that see its axis.
+        targets = [out[index - 4].movedim(normal, 0) for index in range(4) if index != normal]
+        shares = (1 / 2, 1 / 2, 1 / 3) if plan.mode == "3d" else (1.0, 1.0, 1.0)
         for start, sections in _sections(predictor, volume, normal, plan, part):
-            for target, share, values in zip(targets, shares, sections.unbind(1), strict=True):
-                target[start : start + len(values)].add_(values, alpha=share)
-    out[-1].sigmoid_()
+            values = sections[:, 0], sections[:, 1], sections[:, 2].sigmoid()
+            for target, share, value in zip(targets, shares, values, strict=True):
+                target[start : start + len(value)].add_(value, alpha=share)
+    if plan.mode == "3d":
+        for field, _ in monitor.part(1, 1).each(list(out)):
+            _smooth(field, [_SMOOTHING * plan.cell_size / step for step in plan.steps])
+        out[-1].clamp_(0, 1).pow_(_GRAZING)
     return out[:-1].numpy(), out[-1].numpy()
 
 
-def view_weights(plan: Plan) -> list[float]:
-    """How far to trust the xy, zx and zy views: side views less, the coarser z is."""
-    side = 1 / max(1.0, plan.steps[0]) ** 0.5
-    return [1.0, side, side]
+def _smooth(field: Tensor, sigmas: Sequence[float]) -> None:
+    """Blur in place with a three-tap filter along each axis, with about the given spread."""
+    for axis, sigma in enumerate(sigmas):
+        reach = max(1, round(1.25 * sigma))
+        share = min(1 / 3, (sigma / reach) ** 2 / 2)
+        if (length := field.shape[axis]) > 2 * reach:
+            for part in field.split(16, (axis + 1) % 2):
+                rise = part.narrow(axis, reach, length - reach) - part.narrow(
+                    axis, 0, length - reach
+                )
+                part.narrow(axis, 0, length - reach).add_(rise, alpha=share)
+                part.narrow(axis, reach, length - reach).sub_(rise, alpha=share)
 
 
 def _sections(

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..metrics import Overlaps
 
-_MIN_IOU = 0.25
+_MIN_OVERLAP = 0.4  # of the smaller of two cells, since a cell's last section is a small one
 
 
 class Linker:
@@ -40,7 +40,11 @@ class Linker:
         }
         taken = set()
         for old, new in sorted(iou, key=lambda pair: -iou[pair]):
-            if iou[old, new] >= _MIN_IOU and old not in taken and not ids[new]:
+            if (
+                shared[old, new] >= _MIN_OVERLAP * min(before[old], now[new])
+                and old not in taken
+                and not ids[new]
+            ):
                 ids[new] = old
                 taken.add(old)
         fresh = np.flatnonzero(ids == 0)[1:]

@@ -56,16 +56,24 @@ def _trial(
     )
     if not labels.any():
         return 0.0, size
-    found = cell_sizes(labels) / network.nominal_size
-    fit = np.exp(-8 * flow_errors(labels, flows)[1:])
-    areas = np.bincount(labels.ravel(), probability.ravel())[1:]
-    evidence = np.sum(fit * areas * np.exp(-3 * np.log(found) ** 2)) / (
-        probability.sum() + 0.02 * labels.size + network.nominal_size**2
+    found, errors = cell_sizes(labels) / network.nominal_size, flow_errors(labels, flows)
+    fit, evidence = (
+        np.exp(-8 * errors[1:]),
+        size_evidence(labels, probability, errors, network.nominal_size),
     )
     order = np.argsort(found)
     weights = np.cumsum((fit * found)[order] + 1e-12)
     median = found[order][np.searchsorted(weights, weights[-1] / 2)]
     return float(evidence), max(MIN_CELL_SIZE, float(median * size))
+
+
+def size_evidence(
+    labels: np.ndarray, probability: np.ndarray, errors: np.ndarray, nominal: float
+) -> float:
+    """The share of the foreground that lies in well-fitting masks of about the nominal size."""
+    areas = np.bincount(labels.ravel(), probability.ravel())[1:]
+    trust = np.exp(-8 * errors[1:] - 3 * np.log(cell_sizes(labels) / nominal) ** 2)
+    return float(trust @ areas / (probability.sum() + 0.02 * labels.size + nominal**2))
 
 
 def busiest(image: Image) -> Location:

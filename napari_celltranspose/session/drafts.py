@@ -50,7 +50,11 @@ class Draft:
     def to_shot(self) -> Shot:
         """What may be learned: proposals that nobody checked are left out."""
         doubtful = np.isin(self.labels, np.setdiff1d(self.labels[~self.checked], [0]))
-        return replace(self.shot, labels=split_pieces(np.where(doubtful, 0, self.labels)), known=self.checked & ~doubtful)
+        return replace(
+            self.shot,
+            labels=split_pieces(np.where(doubtful, 0, self.labels)),
+            known=self.checked & ~doubtful,
+        )
 
     def shared_box(self, other: Draft) -> Region | None:
         """Where two drafts show the same pixels."""
@@ -72,7 +76,10 @@ class Draft:
         take = np.zeros(self.labels.shape, bool)
         take[here] = changed[there]
         labels, checked = self.labels.copy(), self.checked.copy()
-        labels[take], checked[take] = other.labels[there][changed[there]], other.checked[there][changed[there]]
+        labels[take], checked[take] = (
+            other.labels[there][changed[there]],
+            other.checked[there][changed[there]],
+        )
         # A cell that runs out of the shared box is still one cell: its far part takes the new id.
         beyond = np.ones_like(take)
         beyond[here] = False

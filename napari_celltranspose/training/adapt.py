@@ -22,11 +22,11 @@ from .augment import Augmentation, Example, make_batch
 from .contrast import SourceBranch
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
-from .partial import complete_labels
+from .partial import complete_labels, usual_look
 
 OnStep = Callable[[int, float, FlowNetwork], object]
 
-_VARIED = Augmentation()
+_VARIED = Augmentation(scale=(0.65, 1.5), stretch=1.4, contrast=2.2)
 _PLAIN = Augmentation(stretch=1.0, contrast=1.0, degrade=0.0)
 _GUESS_ROUNDS = 3
 
@@ -124,13 +124,13 @@ def _examples(
 ) -> list[Example]:
     """The shots at the network's scale, with its current guesses where labels are missing."""
     predictor = None if all(shot.complete for shot in shots) else Predictor(network, network.device)
-    examples = []
+    examples, usual = [], predictor and usual_look(shots)
     for shot, _ in monitor.each(shots):
         plan = Plan.of(1, (1.0, *shot.steps), cell_size, network.nominal_size, SegmentSettings())
         labels, weight = (
             (shot.labels, None)
             if predictor is None or shot.complete
-            else complete_labels(shot, predictor, plan)
+            else complete_labels(shot, predictor, plan, usual)
         )
         examples.append(Example.of(network.slots(shot.pixels), labels, plan.factors[1:], weight))
     return examples

@@ -56,6 +56,8 @@ class Augmentation:
     """The chance of each of: blur, coarse rows as in a side view, noise, uneven light."""
     recolour: float = 0.0
     """The chance of each of: inversion, shuffled channels, grey."""
+    fade: float = 1.0
+    """Half the crops get noise and lose light, down to this factor, as deep planes do."""
     z_step: float = 0.0
     """If set, half the crops are made to look like side views with planes this far apart."""
 
@@ -140,6 +142,9 @@ def _relight(rng: np.random.Generator, image: np.ndarray, how: Augmentation) -> 
         image = _coarsen_rows(image, rng.uniform(2, 6))
     if how.z_step > 1 and rng.random() < 0.5:
         image = _coarsen_rows(image, how.z_step * rng.uniform(0.8, 1.5))
+    if how.fade < 1 and rng.random() < 0.5:
+        grain = smooth_noise(rng, side, log_uniform(rng, 1.5, 3.5)) * rng.uniform(0, 0.12)
+        image = image * np.float32(log_uniform(rng, how.fade, 1)) + grain
     if rng.random() < how.degrade:
         image = image + smooth_noise(rng, side, 80) * rng.uniform(0, 0.15)
     reach = np.log(how.contrast)

@@ -51,7 +51,7 @@ def segmenting(root, checkpoint, sam_tile):
         (ours, result), (float32, _) = (
             timed(lambda model=model: model.segment(image, **options), 3) for model in (base, plain)
         )
-        other, masks = timed(lambda: peers.segment(theirs, image, diameter, None if flat else 2))  # noqa: B023
+        other, masks = timed(lambda: peers.segment(theirs, image, diameter, None if flat else 2))
         sides = [] if flat else [2 * shape[0], *shape[1:]]
         tiles = (
             peers.sam_tiles(shape, diameter)

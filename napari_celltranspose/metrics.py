@@ -81,5 +81,5 @@ def _compact(labels: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.union1d(labels, [0]), labels)
 
 
-def _ratio(part: float, whole: float) -> float:
+def _ratio(part: float | np.integer, whole: float | np.integer) -> float:
     return float(part / whole) if whole else 1.0

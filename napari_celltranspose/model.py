@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
@@ -136,7 +136,7 @@ class Model:
         from .training.sources import read_sets
 
         how = recipe_settings(recipe, **settings)
-        shots = [shots] if isinstance(shots, Shot) else list(shots or [])
+        shots = list(shots) if isinstance(shots, Iterable) else [shots]
         info = self._info_for(shots)
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")

@@ -12,6 +12,11 @@ from .errors import InputError
 NOMINAL_SIZE = 30
 """The paper's nominal cell size, in pixels."""
 MIN_CELL_SIZE, MAX_CELL_SIZE = 4.0, 2000.0
+VOLUME_MODES = {
+    "3d": "3-D flows from xy, yz and zx",
+    "stitch": "planes stitched by overlap",
+    "planes": "independent planes",
+}
 
 
 def _setting(default: Any, label: str, help: str, **limits: Any) -> Any:
@@ -24,7 +29,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for spec in fields(self):
-            value, kind = getattr(self, spec.name), type(spec.default)
+            value = getattr(self, spec.name)
+            kind: Any = type(spec.default)
             if "range" in spec.metadata:
                 low, high = spec.metadata["range"]
                 valid = (
@@ -99,7 +105,7 @@ class SegmentSettings(Settings):
 class AdaptSettings(Settings):
     """How a model learns from shots. Symbols are the paper's."""
 
-    steps: int = _setting(150, "Steps", "Gradient steps in all.", range=(1, 100_000))
+    steps: int = _setting(200, "Steps", "Gradient steps in all.", range=(1, 100_000))
     batch: int = _setting(4, "Batch size", "Crops in each step.", range=(1, 64))
     optimizer: str = _setting(
         "adam",

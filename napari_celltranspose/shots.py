@@ -103,6 +103,11 @@ class Shot:
         )
 
 
+def measured_size(box: Region, steps: Sequence[float]) -> float:
+    """The size of the cell in a box, in pixel widths."""
+    return max(MIN_CELL_SIZE, box_size(box) * (steps[0] * steps[1]) ** 0.5)
+
+
 def view_steps(image: Image, view: str) -> tuple[float, float]:
     return without(image.steps, normal_axis(view))
 
@@ -140,8 +145,9 @@ def labelled_patch(
         if not is_cut(*(without(item, normal) for item in (box, window, marks.shape))):
             break
         reach *= 2
-    size = box_size(without(box, normal)) * np.prod(view_steps(marks, view)) ** 0.5
-    size = check_cell_size(cell_size or max(float(size), MIN_CELL_SIZE))
+    size = check_cell_size(
+        cell_size or measured_size(without(box, normal), view_steps(marks, view))
+    )
     centre = Location(at.t, *((span.start + span.stop) // 2 for span in box))
     return marks.square(centre, patch_side(size), view), size
 

@@ -100,6 +100,7 @@ def test_every_gesture_with_undo(ui, cells):
     ui.use("Redraw")
     ui.drag(loop((y, x), 9))
     assert cell_at(ui, (y, x)).sum() == pytest.approx(250, rel=0.15)
+    assert ui.session.draft.shot.cell_size == pytest.approx(18, abs=1.5)
     ui.use("Delete")
     ui.click(other)
     assert not cell_at(ui, other).any()
@@ -194,12 +195,17 @@ def test_channels_in_separate_layers_and_outlines_from_a_layer(ui, base, cells):
     ui.viewer.add_image(cells[0] // 2, name="<b>second</b>")
     ui.viewer.add_labels(cells[1].copy())
     ui.settle()
+    ui.viewer.layers.selection.active = ui.viewer.layers["<b>second</b>"]
+    ui.settle()
+    assert ui.context.source.layer.name == "<b>second</b>"
+    ui.panel.image_step.image.setCurrentIndex(0)
     ui.panel.image_step.fill_menu()
     ui.panel.image_step.menu.actions()[0].trigger()
     ui.panel.pick_step.supplier.setCurrentIndex(1)
     ui.click(centres(cells[1])[0])
     assert ap50(cells[1][ui.session.draft.box], ui.session.shots()[0].labels) == 1
     ui.press(ui.panel.segment_step.segment)
+    assert "Found" in ui.message
     same = base.segment(
         np.stack([cells[0], cells[0] // 2]), "CYX", cell_size=ui.session.draft.shot.cell_size
     )

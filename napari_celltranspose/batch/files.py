@@ -41,6 +41,8 @@ class Report:
     labels: Path | None = None
     cells: int = 0
     cell_size: float | None = None
+    volume_mode: str | None = None
+    """How z was treated; None for a single plane."""
     skipped: bool = False
     """An earlier run had finished it."""
     error: str | None = None
@@ -104,7 +106,12 @@ def segment_files(
                 _process(tuned, read_image(file, **reading), outputs, kinds, workers, monitor)  # type: ignore[arg-type]
             record = outputs.record()
             return Report(
-                file, outputs.files["labels"], record["cells"], record["cell_size_px"], not kinds
+                file,
+                outputs.files["labels"],
+                record["cells"],
+                record["cell_size_px"],
+                record["volume_mode"],
+                not kinds,
             )
         except Cancelled:
             raise
@@ -150,7 +157,7 @@ def _process(
             {
                 "cells": cells,
                 "cell_size_px": plan.cell_size,
-                "volume_mode": plan.mode,
+                "volume_mode": plan.mode if image.shape[0] > 1 else None,
                 "axes": image.axes,
                 "spacing": image.spacing,
                 "unit": image.unit,

@@ -77,7 +77,8 @@ def _typical_clicks(
 
 def _cells(image: Image, labels: np.ndarray) -> list[tuple[float, list[int]]]:
     """Each cell's size and a point inside it, without the cells on the border if others exist."""
-    inner, cut = [], []
+    inner: list[tuple[float, list[int]]] = []
+    cut = inner.copy()
     for t, frame in enumerate(arrange(labels, image.label_axes, "TZYX")):
         pieces = split_pieces(frame)
         for label, box in enumerate(ndimage.find_objects(pieces), start=1):

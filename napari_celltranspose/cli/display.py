@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress as Bars
@@ -50,7 +51,7 @@ def plot_scores(path: Path, rows: dict[str, dict[str, float]]) -> None:
     figure = Figure((5, 4), layout="constrained")
     axes = figure.subplots()
     for index, row in enumerate(rows.values(), start=1):
-        style = (
+        style: dict[str, Any] = (
             {"color": "C0", "marker": "o", "label": "mean"}
             if index == len(rows)
             else {"color": "0.8"}

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import CellTransposeError, FileError
-from ..settings import AdaptSettings, SegmentSettings
+from ..settings import VOLUME_MODES, AdaptSettings, SegmentSettings
 from .options import (
     Axes,
     CellSize,
@@ -159,7 +159,8 @@ def segment(
             say(f"Error: {report.error}", error=True)
         else:
             say(
-                f"{report.labels}: {report.cells} cells"
+                f"{report.labels}: {report.cells} cells of about {report.cell_size:.0f} px"
+                + (f", with {VOLUME_MODES[report.volume_mode]}" if report.volume_mode else "")
                 + " (already done; --overwrite does it again)" * report.skipped
             )
 

@@ -106,7 +106,7 @@ def _diffuse(mask: np.ndarray, strides: np.ndarray, steps: int) -> np.ndarray:
                 heat, spare = spare, heat
             for i in range(len(heat)):
                 heat[i] *= keep[i]
-        before, warm = warm, np.count_nonzero(heat)
+        before, warm = warm, int(np.count_nonzero(heat))
         if warm == len(pixels) or warm == before:
             break
     for pixel in pixels:

@@ -65,7 +65,7 @@ class AdaptStep(QWidget):
 
     def refresh(self) -> None:
         context = self._context
-        busy = context.jobs.current and "Wait for the running job."
+        busy = context.why_wait
         self.adapt.block(
             not any(draft.checked.any() for draft in context.session.drafts)
             and "Pick a cell first.",

@@ -69,6 +69,10 @@ class Context(QObject):
         self.jobs.changed.connect(self.changed)
         self.jobs.failed.connect(self.complain)
 
+    @property
+    def why_wait(self) -> str | None:
+        return "Wait for the running job." if self.jobs.current else None
+
     def need_source(self) -> Source:
         if self.source is None:
             raise InputError(self.why_no_source)

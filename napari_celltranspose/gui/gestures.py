@@ -128,11 +128,16 @@ class Gestures:
             )
             return
 
+        # Cells that the user has confirmed in this image say which sizes to try.
+        size = typical_size(
+            [draft.shot for draft in self._patches.on_source() if draft.shot.complete]
+        )
+
         def find(p: Any, model: Model, place: Place) -> tuple[list[Candidate], Draft]:
             found = (
                 p.outlines_in(model, place, stroke)
                 if len(stroke) > 1
-                else p.outlines_at(model, place)
+                else p.outlines_at(model, place, size)
             )
             if not found:
                 raise InputError(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from napari.layers import Image as ImageLayer
 from qtpy.QtWidgets import QLineEdit, QMenu, QPushButton, QWidget
@@ -20,8 +19,10 @@ class ImageStep(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context = context
-        self._typed: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
+        # napari hands plugins a new proxy of a layer each time, so layers are never compared by ``is``.
+        self._typed: dict[Any, dict[str, Any]] = {}
         self._layer: Any = None
+        self._active: Any = None
         self._extra: list[Any] = []
         self.image, self.axes, self.spacing = Choice(), QLineEdit(), QLineEdit()
         self.channels, self.menu = QPushButton("Channels"), QMenu(self)
@@ -47,9 +48,7 @@ class ImageStep(QWidget):
         self.axes.textEdited.connect(
             lambda text: self._type(axes=text.strip().upper(), channels=None)
         )
-        self.spacing.editingFinished.connect(
-            lambda: self.spacing.isModified() and self._type(spacing=self.spacing.text())
-        )
+        self.spacing.editingFinished.connect(self._take_spacing)
         self.menu.aboutToShow.connect(self.fill_menu)
         self.menu.triggered.connect(self._toggle)
 
@@ -61,8 +60,12 @@ class ImageStep(QWidget):
         ]
 
     def sync(self, *_: Any) -> None:
-        """Follow the viewer's layers."""
-        layers = self.layers()
+        """Follow the viewer's layers. Opening or selecting an image makes it the one worked on."""
+        layers, active = self.layers(), self._context.viewer.layers.selection.active
+        if active in layers and active != self._active:
+            self._active = active
+            if active not in (self._layer, *self._extra):
+                self.choose(active)
         if self._layer not in layers:
             self.choose(layers[-1] if layers else None)
         elif any(layer not in layers for layer in self._extra):
@@ -91,18 +94,22 @@ class ImageStep(QWidget):
         for layer in [self._layer, *self.layers()]:
             try:
                 if layer is not None and self._source(layer).image.fingerprint == key:
-                    return None if layer is self._layer else self.choose(layer)
+                    return None if layer == self._layer else self.choose(layer)
             except CellTransposeError:
                 continue
         return None
 
+    def _take_spacing(self) -> None:
+        if self.spacing.isModified():
+            self._type(spacing=self.spacing.text())
+
     def _type(self, **values: Any) -> None:
         if self._layer is not None:
-            self._typed.setdefault(self._layer, {}).update(values)
+            self._typed.setdefault(self._layer.unique_id, {}).update(values)
             self._rebuild()
 
     def _source(self, layer: Any) -> Source:
-        typed, data = self._typed.get(layer, {}), layer_data(layer)
+        typed, data = self._typed.get(layer.unique_id, {}), layer_data(layer)
         axes, spacing, unit, names = describe(layer)
         axes = typed.get("axes", axes)
         if typed.get("spacing"):
@@ -131,7 +138,7 @@ class ImageStep(QWidget):
             else:
                 self._extra = [
                     other
-                    for other in self._typed.get(layer, {}).get("layers", [])
+                    for other in self._typed.get(layer.unique_id, {}).get("layers", [])
                     if other in context.viewer.layers
                 ]
                 if self.axes.text().upper() != (axes := source.axes + "S" * layer.rgb):
@@ -159,7 +166,7 @@ class ImageStep(QWidget):
             alike = [
                 layer
                 for layer in self.layers()
-                if layer is not source.layer
+                if layer != source.layer
                 and layer_data(layer).shape == layer_data(source.layer).shape
             ]
             options = [(f"With {layer.name}", layer, layer in self._extra) for layer in alike]

@@ -108,7 +108,7 @@ class Batch(QWidget):
 
     def refresh(self) -> None:
         for button in (self.folder, self.files):
-            button.block(self._context.jobs.current and "Wait for the running job.")
+            button.block(self._context.why_wait)
 
     def _ask(self, names: list[str]) -> None:
         if any(names) and (
@@ -118,7 +118,7 @@ class Batch(QWidget):
 
     def start(self, paths: list[Path], out: Path) -> None:
         context, entry = self._context, self._context.entry
-        options = vars(context.session.segment_settings) | {
+        options: dict[str, Any] = vars(context.session.segment_settings) | {
             "cell_size": self._segment_step.chosen_size(),
             "exports": [kind for kind, box in self.exports.items() if box.isChecked()],
             "overwrite": self.overwrite.isChecked(),

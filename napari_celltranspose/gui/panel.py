@@ -98,8 +98,13 @@ class Panel(QWidget):
         if on == self._attached:
             return
         self._attached, viewer = on, self.context.viewer
-        for name in ("inserted", "removed", "renamed"):
-            emitter = getattr(viewer.layers.events, name)
+        events = viewer.layers.events
+        for emitter in (
+            events.inserted,
+            events.removed,
+            events.renamed,
+            viewer.layers.selection.events.active,
+        ):
             emitter.connect(self._layers_changed) if on else emitter.disconnect(
                 self._layers_changed
             )

@@ -76,7 +76,8 @@ class Patches:
             )
         )
         if fresh:
-            layer.contour, layer.brush_size = 1, max(2, round(max(draft.labels.shape) / 30))
+            layer.contour = 1
+            layer.brush_size = max(2, round(max(draft.labels.shape) / 30))
             layer.selected_label = self._context.session.next_id
             # napari is still in the middle of the stroke when it says so.
             layer.events.paint.connect(

@@ -144,7 +144,7 @@ class PickStep(QWidget):
             tool.setChecked(name == self.gestures.tool)
             tool.block(no_image, name != "Pick" and no_shot)
         self.next.block(not self.gestures.has_next and "There is no other outline to offer.")
-        self.suggest.block(no_image, context.jobs.current and "Wait for the running job.")
+        self.suggest.block(no_image, context.why_wait)
         self.brush.block(no_image, no_shot)
         self.undo.block(not session.can_undo and "Nothing to undo.")
         self.redo.block(not session.can_redo and "Nothing to redo.")

@@ -76,7 +76,7 @@ class ResultLayers:
         source, axes, previous = outcome.source, outcome.image.label_axes, self.outcome
         transform, name = source.transform(outcome.t, outcome.region), source.layer.name
         if previous is not None and (
-            previous.source.layer is not source.layer
+            previous.source.layer != source.layer
             or (previous.region is None and outcome.region is not None)
         ):
             for slot in (self.probability, self.flows, self.masks):

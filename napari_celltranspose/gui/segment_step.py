@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QWidget
 from ..errors import InputError
 from ..images import Image
 from ..io.places import state_folder
-from ..settings import SegmentSettings
+from ..settings import VOLUME_MODES, SegmentSettings
 from .context import Context
 from .jobs import Job
 from .results import Outcome, ResultLayers, colours_of
@@ -26,11 +26,6 @@ if TYPE_CHECKING:
 
 LIVE = ("probability_threshold", "flow_threshold", "min_size", "track")
 """The settings that change the masks without the network."""
-_MODES = {
-    "3d": "3-D flows from xy, yz and zx",
-    "stitch": "planes stitched by overlap",
-    "planes": "independent planes",
-}
 
 
 class SegmentStep(QWidget):
@@ -62,7 +57,7 @@ class SegmentStep(QWidget):
 
     def refresh(self) -> None:
         context = self._context
-        busy = context.jobs.current and "Wait for the running job."
+        busy = context.why_wait
         for button in (self.segment, self.preview):
             button.block(context.source is None and context.why_no_source, busy)
         self.measure.block(self.results.masks.layer is None and "Segment first.", busy)
@@ -94,7 +89,9 @@ class SegmentStep(QWidget):
             if not view_only:
                 return _segment_whole(model, source, image, job)
             part = image.part(at.t, region)
-            return replace(_segment_whole(model, source, part, job), t=at.t, region=region)
+            return replace(
+                _segment_whole(model, source, part, job, in_memory=True), t=at.t, region=region
+            )
 
         def done(outcome: Outcome) -> None:
             self.segmented = () if view_only else (entry, source)
@@ -163,12 +160,14 @@ class SegmentStep(QWidget):
         context.jobs.start("long", "Measuring", work, done)
 
 
-def _segment_whole(model: Model, source: Source, image: Image, job: Job) -> Outcome:
+def _segment_whole(
+    model: Model, source: Source, image: Image, job: Job, in_memory: bool = False
+) -> Outcome:
     from ..batch.blocks import needs_blocks, segment_to_zarr
     from ..segmentation.frames import segment_image
 
     plan = model.plan(image, monitor=job.monitor.part(0, 0))
-    if needs_blocks(image, plan):
+    if needs_blocks(image, plan) and not in_memory:
         path = (
             state_folder()
             / "results"
@@ -199,6 +198,6 @@ def _segment_whole(model: Model, source: Source, image: Image, job: Job) -> Outc
 def _summary(count: int, image: Image, plan: Plan) -> str:
     return (
         f"Found {count} cells, assuming a size of {plan.cell_size:.0f} px"
-        + f", with {_MODES[plan.mode]}" * (image.shape[0] > 1)
+        + f", with {VOLUME_MODES[plan.mode]}" * (image.shape[0] > 1)
         + "."
     )

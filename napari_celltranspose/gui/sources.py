@@ -29,7 +29,8 @@ def describe(layer: Any) -> tuple[str, tuple[float, ...] | None, str | None, tup
     from ..io.reading import PICTURES, open_stored
 
     shape, axes = tuple(layer_data(layer).shape), None
-    spacing, unit, names = None, None, ()
+    spacing, unit = None, None
+    names: tuple[str, ...] = ()
     if layer.source.path and Path(layer.source.path).suffix.lower() not in PICTURES:
         with suppress(CellTransposeError):
             stored = open_stored(Path(layer.source.path), lazy=True)
@@ -153,6 +154,6 @@ def visible_region(source: Source, viewer: Any, largest: int) -> tuple[Location,
     camera, point = viewer.scene.camera, np.array(viewer.dims.point, float)
     shown = list(viewer.dims.displayed)
     point[shown] = camera.center[-len(shown) :]
-    at = source.nearest(point)
+    at = source.nearest(point.tolist())
     pixel = np.linalg.norm(source.world(0, (0, 0, 1)) - source.world(0, (0, 0, 0)))
     return at, source.image.square(at, min(largest, max(viewer.canvas.size) / camera.zoom / pixel))

@@ -92,7 +92,7 @@ class Choice(QComboBox):
             self.clear()
             self.addItems([name for name, _ in options])
         self.setCurrentIndex(
-            next((i for i, value in enumerate(self._values) if value is chosen), 0)
+            next((i for i, value in enumerate(self._values) if value == chosen), 0)
         )
         self.blockSignals(False)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -25,8 +25,22 @@ from .tiles import Predictor, unflip
 
 SIZES = tuple(8 * 2 ** (i / 2) for i in range(11))
 """The cell sizes tried, 8 to 256 px."""
+WEIGHTS = {
+    "flow error": -0.8,
+    "size": 2.0,
+    "size squared": -2.5,
+    "cut": -1.8,
+    "click depth": 5.1,
+    "click offset": -2.0,
+    "thickness": -1.0,
+    "neighbours": 1.5,
+    "support": 1.5,
+    "repeats": 2.3,
+}
+"""How each trait counts for an outline, from scripts/fit_click_ranking.py."""
+_SAME = 0.85
 _SIDE = 112
-_LOOSE = SegmentSettings(probability_threshold=0.4, flow_threshold=0.0)
+_LOOSE = SegmentSettings(flow_threshold=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +49,7 @@ class Candidate:
 
     box: Region
     mask: np.ndarray
-    score: float = 0.0
-    features: tuple[float, ...] = ()
+    traits: dict[str, float] = field(default_factory=dict)
 
     def within(self, box: Region) -> np.ndarray:
         """The mask as seen through another box."""
@@ -58,11 +71,19 @@ def outline_candidates(
     sizes: Sequence[float] = SIZES,
     monitor: Monitor = SILENT,
 ) -> list[Candidate]:
-    """Different outlines of the cell at ``at``, best first.
+    """Different outlines of the cell at ``at``, best first."""
+    return _rank(outlines_by_size(predictor, image, at, view, sizes, monitor))
 
-    The network looks at the click once for each size. An outline scores by how well its flows
-    fit it, how near it is to the size assumed, and how many other sizes gave the same one.
-    """
+
+def outlines_by_size(
+    predictor: Predictor,
+    image: Image,
+    at: Location,
+    view: str = "YX",
+    sizes: Sequence[float] = SIZES,
+    monitor: Monitor = SILENT,
+) -> list[Candidate]:
+    """The network's outline under the click for each assumed cell size that gives one."""
     network, normal = predictor.network, normal_axis(view)
     sizes = [size for size in sizes if size <= max(sizes[0], 1.2 * max(image.shape[1:]))]
     window = image.square(at, _SIDE * max(sizes) / network.nominal_size, view)
@@ -79,34 +100,25 @@ def outline_candidates(
             min(_SIDE, max(1, int((span.stop - span.start) * factor)))
             for span, factor in zip(box, factors, strict=True)
         ]
-        crop = rescale(slots[(..., *relative(box, frame))], factors, shape)
+        rows, cols = relative(box, frame)
+        crop = rescale(slots[:, :, rows, cols], factors, shape)
         crops.append(F.pad(crop, (0, _SIDE - shape[1], 0, _SIDE - shape[0]), value=network.fill))
         views.append((box, factors, shape))
     batch = torch.cat(crops)
     straight, flipped = (
         predictor(torch.cat([batch, batch.flip(2, 3)]), monitor=monitor).clone().chunk(2)
     )
-    flipped = unflip(flipped, (2, 3))
-    found = []
-    for outputs, spread, (box, factors, shape) in zip(
-        (straight + flipped) / 2, (straight - flipped), views, strict=True
-    ):
-        outputs = outputs[:, : shape[0], : shape[1]]
-        if candidate := _candidate(
-            outputs,
-            spread[:, : shape[0], : shape[1]].numpy(),
-            box,
-            factors,
-            centre,
-            network.nominal_size,
-        ):
-            found.append(candidate)
-    return _rank(found)
+    found = (
+        _candidate(outputs[:, : shape[0], : shape[1]], box, factors, centre, network.nominal_size)
+        for outputs, (box, factors, shape) in zip(
+            (straight + unflip(flipped, (2, 3))) / 2, views, strict=True
+        )
+    )
+    return [candidate for candidate in found if candidate is not None]
 
 
 def _candidate(
     outputs: torch.Tensor,
-    spread: np.ndarray,
     box: Region,
     factors: Sequence[float],
     centre: Sequence[int],
@@ -127,23 +139,17 @@ def _candidate(
         flow_errors(labels, flows),
         np.log(cell_sizes(labels) / nominal),
     )
-    cut = mask[[0, -1]].any() or mask[:, [0, -1]].any()
-    depth = ndimage.distance_transform_edt(np.pad(mask, 1))
-    ratio = ratios[label - 1]
-    off = np.hypot(*(np.argwhere(mask).mean(axis=0) - (y, x))) / mask.sum() ** 0.5
-    features = (
-        errors[label],
-        float(probability[mask].mean()),
-        ratio,
-        float(cut),
-        float(np.square(spread[:2, mask]).sum(0).mean()),
-        depth[y + 1, x + 1] / depth.max(),
-        float(np.log(factors[1])),
-        size_evidence(labels, probability, errors, nominal),
-        off,
-        np.log(depth.max() / nominal),
-    )
-    error = errors[label]
+    depth, ratio = ndimage.distance_transform_edt(np.pad(mask, 1)), ratios[label - 1]
+    traits = {
+        "flow error": errors[label],
+        "size": ratio,
+        "size squared": ratio**2,
+        "cut": mask[[0, -1]].any() or mask[:, [0, -1]].any(),
+        "click depth": depth[y + 1, x + 1] / depth.max(),
+        "click offset": np.hypot(*(np.argwhere(mask).mean(axis=0) - (y, x))) / mask.sum() ** 0.5,
+        "thickness": np.log(depth.max() / nominal),
+        "neighbours": size_evidence(labels, probability, errors, nominal),
+    }
     soft = torch.from_numpy(ndimage.gaussian_filter(mask.astype(np.float32), 0.6))[None, None]
     full = rescale(soft, [1 / f for f in factors], extent(box))[0, 0].numpy() > 0.5
     if not full.any():
@@ -151,19 +157,35 @@ def _candidate(
     (tight,) = ndimage.find_objects(full.astype(np.int8))
     pieces = split_pieces(full[tight])
     full = pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
-    score = np.exp(-3 * error - 2 * ratio**2 - cut) * features[1] ** 2
-    return Candidate(offset(tight, box), full, float(score), features)
+    return Candidate(
+        offset(tight, box), full, {name: float(value) for name, value in traits.items()}
+    )
+
+
+def describe(found: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's traits in the order of ``WEIGHTS``, and the IoU of every pair."""
+    ious = np.array([[a.iou(b) for b in found] for a in found])
+    own = np.array(
+        [
+            np.exp(-3 * c.traits["flow error"] - 2 * c.traits["size squared"] - c.traits["cut"])
+            for c in found
+        ]
+    )
+    shared = zip(np.log(ious**2 @ own + 0.01), np.log(np.square(ious).sum(axis=1)), strict=True)
+    rows = [
+        c.traits | {"support": support, "repeats": repeats}
+        for c, (support, repeats) in zip(found, shared, strict=True)
+    ]
+    return np.array([[row[name] for name in WEIGHTS] for row in rows]), ious
 
 
 def _rank(found: list[Candidate]) -> list[Candidate]:
-    agreement = np.array([[a.iou(b) for b in found] for a in found]).reshape(len(found), len(found))
-    own = np.array([candidate.score for candidate in found])
-    totals = own**0.5 * (agreement**2 @ own)
+    """Best first, without near copies."""
+    if not found:
+        return []
+    traits, ious = describe(found)
     kept: list[int] = []
-    for index in np.argsort(-totals):
-        if all(agreement[index, other] < SAME for other in kept):
+    for index in np.argsort(-traits @ list(WEIGHTS.values())):
+        if (ious[index, kept] < _SAME).all():
             kept.append(index)
     return [found[index] for index in kept]
-
-
-SAME = 0.85

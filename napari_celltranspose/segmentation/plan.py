@@ -44,7 +44,11 @@ class Plan:
     def periods(self) -> list[int]:
         """Voxels to each ``_PERIOD`` of network pixels. A scale within 5% of 1 is taken as 1."""
         exact = (_PERIOD / self.scale / step for step in self.steps)
-        return [_PERIOD if abs(n / _PERIOD - 1) < 0.05 else max(1, round(n)) for n in exact]
+        units = ((n, 4 if n >= 48 else 2 if n >= 24 else 1) for n in exact)  # keeps ``grid`` fine
+        return [
+            _PERIOD if abs(n / _PERIOD - 1) < 0.05 else max(1, round(n / unit) * unit)
+            for n, unit in units
+        ]
 
     @property
     def factors(self) -> list[float]:

@@ -11,7 +11,7 @@ from ..axes import normal_axis
 from ..errors import InputError
 from ..labels import count_cells, split_pieces
 from ..regions import Region, intersect, relative, without
-from ..shots import Shot, patch_side
+from ..shots import Shot, measured_size, patch_side
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,8 @@ class Draft:
     region: Region
     """Along z, y and x."""
     view: str = "YX"
+    anchor: tuple[int, int] | None = None
+    """A pixel of the clicked cell, within the patch. The shot's size follows that cell's outline."""
 
     @property
     def box(self) -> Region:
@@ -66,7 +68,16 @@ class Draft:
         )
 
     def edited(self, labels: np.ndarray, checked: np.ndarray) -> Draft:
-        return replace(self, shot=replace(self.shot, labels=labels.astype(np.int32), known=checked))
+        size = self.shot.cell_size
+        if self.anchor is not None:
+            boxes = ndimage.find_objects(
+                ((labels == labels[self.anchor]) & (labels > 0)).astype(np.int8)
+            )
+            size = measured_size(boxes[0], self.shot.steps) if boxes else None
+        return replace(
+            self,
+            shot=replace(self.shot, labels=labels.astype(np.int32), known=checked, cell_size=size),
+        )
 
     def following(self, other: Draft, changed: np.ndarray) -> Draft:
         """This draft with the ``changed`` pixels of an overlapping one copied in."""

@@ -26,7 +26,8 @@ _AUTOSAVES_KEPT = 50
 
 
 def write_session(path: Path, session: Session) -> None:
-    arrays, entries = {}, []
+    arrays: dict[str, np.ndarray] = {}
+    entries = []
     for index, draft in enumerate(session.drafts):
         shot = draft.shot
         arrays |= {
@@ -41,6 +42,7 @@ def write_session(path: Path, session: Session) -> None:
                 "t": draft.t,
                 "region": [[int(span.start), int(span.stop)] for span in draft.region],
                 "view": draft.view,
+                "anchor": draft.anchor,
                 "live": shot.pixels.live,
                 "cell_size": shot.cell_size,
                 "channels": shot.channels,
@@ -76,7 +78,7 @@ def read_session(path: Path) -> Session:
             AdaptSettings(**header["adapt"]),
             SegmentSettings(**header["segment"]),
         )
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise FileError(f"The session {path} is damaged ({error}). Open another copy.") from error
     return session
 
@@ -101,6 +103,7 @@ def _draft(
         entry["t"],
         tuple(slice(*ends) for ends in entry["region"]),
         entry["view"],
+        entry["anchor"] and tuple(entry["anchor"]),
     )
     if not (
         extent(draft.box) == labels.shape == checked.shape == pixels.shape[1:]

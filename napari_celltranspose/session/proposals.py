@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from ..axes import normal_axis
 from ..errors import InputError
 from ..images import Image, Location, Pixels
-from ..labels import box_size
 from ..metrics import scores
 from ..model import Model
 from ..progress import SILENT, Monitor
@@ -20,11 +20,11 @@ from ..segmentation.clicks import SIZES, Candidate, outline_candidates
 from ..segmentation.frames import segment_plane
 from ..segmentation.plan import Plan
 from ..segmentation.suggest import least_sure
-from ..settings import MIN_CELL_SIZE
 from ..shots import (
     Shot,
     label_image,
     labelled_patch,
+    measured_size,
     patch_labels,
     patch_side,
     typical_size,
@@ -50,9 +50,7 @@ class Place:
         return Location(self.at.t, *zyx)
 
     def size_of(self, box: Region) -> float:
-        return max(
-            MIN_CELL_SIZE, box_size(box) * float(np.prod(view_steps(self.image, self.view))) ** 0.5
-        )
+        return measured_size(box, view_steps(self.image, self.view))
 
 
 def plane_labels(
@@ -102,7 +100,17 @@ def draft_around(model: Model, place: Place, cell: Candidate) -> Draft:
     draft = draft_at(
         model, place, place.image.square(place.moved(cell.box), patch_side(size), place.view), size
     )
-    return draft.added(cell.within(draft.box), int(draft.labels.max()) + 1)
+    mask = cell.within(draft.box)
+    depth = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+    y, x = (
+        index - span.start
+        for index, span in zip(
+            without(place.at[1:], normal_axis(place.view)), draft.box, strict=True
+        )
+    )
+    if not (0 <= y < len(mask) and 0 <= x < mask.shape[1] and mask[y, x]):
+        y, x = np.argwhere(depth == depth.max())[0].tolist()
+    return replace(draft, anchor=(y, x)).added(mask, int(draft.labels.max()) + 1)
 
 
 def draft_at(model: Model | None, place: Place, region: Region, size: float | None) -> Draft:

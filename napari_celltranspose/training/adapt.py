@@ -74,7 +74,9 @@ def _adapt(
     branch = SourceBranch(network, source, settings, seed) if contrastive else None
     how = _VARIED if settings.relight else _PLAIN
     if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
-        how = replace(how, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size)
+        how = replace(
+            how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
+        )
     examples: list[Example] = []
     queue: list[int] = []
 
@@ -124,7 +126,7 @@ def _examples(
 ) -> list[Example]:
     """The shots at the network's scale, with its current guesses where labels are missing."""
     predictor = None if all(shot.complete for shot in shots) else Predictor(network, network.device)
-    examples, usual = [], predictor and usual_look(shots)
+    examples, usual = [], None if predictor is None else usual_look(shots)
     for shot, _ in monitor.each(shots):
         plan = Plan.of(1, (1.0, *shot.steps), cell_size, network.nominal_size, SegmentSettings())
         labels, weight = (

@@ -16,7 +16,8 @@ def make_optimizers(
     network: nn.Module, kernel_rate: float, rate: float, decay: float = 0.0
 ) -> list[torch.optim.Optimizer]:
     """Muon for the inner kernels (unless ``kernel_rate`` is 0) and AdamW for the rest."""
-    inner, rest = [], []
+    inner: list[Tensor] = []
+    rest: list[Tensor] = []
     for parameter in network.parameters():
         is_inner = kernel_rate > 0 and parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
         (inner if is_inner else rest).append(parameter)

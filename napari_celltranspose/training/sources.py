@@ -91,5 +91,5 @@ class Sources:
                 examples.append(self._generate(position + int(rng.integers(self._WINDOW))))
             else:
                 chosen = self._sets[rng.choice(len(self._sets), p=self._shares)]
-                examples.append(chosen[rng.integers(len(chosen))])
+                examples.append(chosen[int(rng.integers(len(chosen)))])
         return examples

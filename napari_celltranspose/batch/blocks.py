@@ -16,7 +16,6 @@ from ..errors import FileError, InputError
 from ..flows.kernels import tidy
 from ..images import Image
 from ..io.atomic import replacing
-from ..io.zarrs import create_labels, finish_ome, open_levels
 from ..model import Model
 from ..progress import Cancel, Monitor, Progress
 from ..regions import Region, blocks, extent, intersect, is_cut, offset, relative, whole
@@ -53,6 +52,8 @@ def segment_to_zarr(
     **settings: Any,
 ) -> list[Any]:
     """Segment an array of any size into a new OME-Zarr. Returns its arrays, finest first."""
+    from ..io.zarrs import create_labels, finish_ome, open_levels
+
     path, image = Path(path), model.view(image, axes, spacing, channels)
     if path.exists():
         raise FileError(f"{path} already exists. Remove it, or choose another path.")

@@ -16,7 +16,10 @@ def undisturbed(viewer: Any) -> Iterator[None]:
     selected, point, camera = list(viewer.layers.selection), viewer.dims.point, viewer.scene.camera
     centre, zoom, empty = camera.center, camera.zoom, not viewer.layers
     yield
-    viewer.layers.selection = {layer for layer in selected if layer in viewer.layers}
+    if list(viewer.layers.selection) != selected:
+        viewer.layers.selection.clear()
+        for layer in filter(viewer.layers.__contains__, selected):
+            viewer.layers.selection.add(layer)
     if not empty and len(point) == viewer.dims.ndim:
         viewer.dims.point, camera.center, camera.zoom = point, centre, zoom
 

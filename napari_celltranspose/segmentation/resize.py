@@ -27,6 +27,6 @@ def rescale(planes: Tensor, factors: Sequence[float], shape: Sequence[int]) -> T
         if rows or cols:
             planes = F.pad(planes, (0, cols, 0, rows), mode="replicate")
         planes = F.interpolate(
-            planes, scale_factor=tuple(factors), mode="bilinear", antialias=min(factors) < 0.8
+            planes.contiguous(), scale_factor=tuple(factors), mode="bilinear", antialias=True
         )
     return planes[..., : shape[0], : shape[1]]

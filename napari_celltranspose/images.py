@@ -14,7 +14,7 @@ import numpy as np
 from .axes import check_axes, label_axes, normal_axis
 from .errors import CellTransposeError, FileError, InputError
 from .intensity import measure_limits, normalize
-from .regions import Region
+from .regions import Region, blocks
 
 WHOLE: Region = (slice(None),) * 3
 Spacing = tuple[float, float, float]
@@ -154,11 +154,18 @@ class Image:
             else:
                 windows = self.windows((3, 4, 4), (4, 384, 384))
                 planes = np.concatenate([self.read(t, window) for window in windows], axis=1)
+                if _is_blank(planes):
+                    planes = self._find_content(t, planes)
             grey = self.sizes["S"] > 1 and all(
                 np.array_equal(plane, planes[0], equal_nan=True) for plane in planes[1:]
             )
             self._limits[t] = measure_limits(planes[:1] if grey else planes)
         return self._limits[t]
+
+    def _find_content(self, t: int, blank: np.ndarray) -> np.ndarray:
+        """The first block that is not blank, for a frame whose windows all missed its content."""
+        found = (self.read(t, block) for block in blocks(self.shape, (4, 2048, 2048)))
+        return next((planes for planes in found if not _is_blank(planes)), blank)
 
     def is_grey(self, t: int = 0) -> bool:
         """Whether there is one channel, or one channel saved as RGB."""
@@ -240,6 +247,11 @@ def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
     kept = [axis for axis in axes if axis in wanted]
     array = array.transpose([kept.index(axis) for axis in wanted if axis in kept])
     return array[tuple(slice(None) if axis in kept else None for axis in wanted)]
+
+
+def _is_blank(planes: np.ndarray) -> bool:
+    flat = planes.reshape(len(planes), -1)
+    return not (np.fmax.reduce(flat, axis=1) > np.fmin.reduce(flat, axis=1)).any()
 
 
 def _as_array(data: Any) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 from scipy import ndimage
 
@@ -26,10 +28,24 @@ def split_pieces(labels: np.ndarray) -> np.ndarray:
     return label(labels, background=0).astype(np.int32)
 
 
-def renumber(labels: np.ndarray) -> np.ndarray:
-    """Number the cells 1..N in the order of their ids."""
-    ids = np.union1d(labels, [0])
-    return np.searchsorted(ids, labels).astype(np.int32)
+def separate_cells(labels: np.ndarray, warn: bool = True) -> np.ndarray:
+    """Each connected piece as a cell, numbered from 1. Specks that share a cell's id are dropped."""
+    pieces = split_pieces(labels)
+    areas = np.bincount(pieces.ravel())
+    ids = np.zeros(len(areas), labels.dtype)
+    ids[pieces] = labels
+    owner = np.unique(ids, return_inverse=True)[1]
+    largest = np.zeros(len(areas))
+    np.maximum.at(largest, owner, areas)
+    kept = (ids > 0) & ((areas > 4) | (areas >= largest[owner] / 10))
+    inner = kept.copy()  # the border may cut one cell in two
+    inner[pieces[..., [0, -1], :]] = inner[pieces[..., [0, -1]]] = False
+    if warn and np.count_nonzero(inner) > count_cells(ids[inner]):
+        warnings.warn(
+            "Separate cells share an id in these labels, so each connected piece counts as one cell.",
+            stacklevel=4,
+        )
+    return (np.cumsum(kept) * kept).astype(np.int32)[pieces]
 
 
 def count_cells(labels: np.ndarray) -> int:

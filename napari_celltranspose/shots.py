@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from scipy import ndimage
 from .axes import normal_axis
 from .errors import InputError
 from .images import Image, Location, Pixels
-from .labels import as_labels, box_size, cell_sizes, count_cells, renumber, split_pieces
+from .labels import as_labels, box_size, cell_sizes, count_cells, separate_cells, split_pieces
 from .regions import Region, is_cut, offset, without
 from .settings import MIN_CELL_SIZE, NOMINAL_SIZE, check_cell_size
 
@@ -153,25 +152,9 @@ def labelled_patch(
 
 
 def patch_labels(marks: Image, t: int, region: Region, view: str) -> np.ndarray:
-    """Each connected piece as a cell. Specks that share a cell's id are not cells."""
+    """The cells of a patch. A section may cut one cell of a volume in two, so that is not news."""
     labels = as_labels(marks.read(t, region)[0].squeeze(normal_axis(view)))
-    pieces = split_pieces(labels)
-    areas = np.bincount(pieces.ravel())
-    owner = np.zeros(len(areas), labels.dtype)
-    owner[pieces] = labels
-    ids, owner = np.unique(owner, return_inverse=True)
-    largest = np.zeros(len(ids))
-    np.maximum.at(largest, owner, areas)
-    pieces = renumber(np.where(((areas <= 4) & (areas < largest[owner] / 10))[pieces], 0, pieces))
-    inner = np.setdiff1d(
-        pieces, np.concatenate([pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel(), [0]])
-    )
-    if marks.shape[0] == 1 and len(inner) > count_cells(labels[np.isin(pieces, inner)]):
-        warnings.warn(
-            "Separate cells share an id in these labels, so each connected piece counts as one cell.",
-            stacklevel=3,
-        )
-    return pieces
+    return separate_cells(labels, warn=marks.shape[0] == 1)
 
 
 def typical_size(shots: Sequence[Shot]) -> float | None:

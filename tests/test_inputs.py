@@ -7,6 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from phantoms import ap50, balls, nuclei, photograph
+from scipy import ndimage
 
 from napari_celltranspose import Image, InputError, Model
 from napari_celltranspose.images import arrange
@@ -193,3 +194,12 @@ def test_out_of_memory_means_smaller_batches_then_the_cpu(model, cells, expected
 def test_float32_agrees(model, cells, expected, monkeypatch):
     monkeypatch.setenv("CELLTRANSPOSE_FLOAT32", "1")
     assert ap50(expected, Model(model.network, model.info).segment(cells[0]).labels) == 1
+
+
+@pytest.mark.parametrize(("noise", "gain"), [(0, 1), (3, 1), (3, 30)])
+def test_a_few_cells_that_a_large_frames_windows_all_miss(model, cells, monkeypatch, noise, gain):
+    monkeypatch.setattr("napari_celltranspose.images._MEASURE_WHOLE", 10)
+    pixels = np.random.default_rng(0).normal(0, noise, (760, 760))
+    pixels[:130, :180] += ndimage.gaussian_filter((cells[1][:130, :180] > 0) * 150.0 * gain, 1)
+    image, corner = Image(pixels), (slice(0, 1), slice(0, 130), slice(0, 180))
+    assert ap50(cells[1][:130, :180], model.segment(image.part(0, corner)).labels[0]) >= 0.9

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..errors import Cancelled, CellTransposeError, InputError
+from ..errors import Cancelled, InputError
 from ..images import Image
 from ..io.atomic import replacing, scratch
 from ..io.folders import find_images
@@ -74,10 +74,9 @@ def segment_files(
         raise InputError(f"Unknown export {unknown.pop()!r}. Choose from {', '.join(ENDINGS)}.")
     files = find_images(map(Path, [paths] if isinstance(paths, (str, PathLike)) else paths))
     tuned, folder = model.with_settings(cell_size, **settings), Path(out)
-    reading = {
-        "axes": axes,
-        "spacing": spacing and list(spacing),
-        "channels": channels and list(channels),
+    lists = {"spacing": spacing, "channels": channels}
+    reading: dict[str, Any] = {"axes": axes} | {
+        name: None if value is None else np.ravel(value).tolist() for name, value in lists.items()
     }
     job = {
         "model_sha256": model.digest,
@@ -103,7 +102,7 @@ def segment_files(
             monitor.report(0.0)
             outputs = Outputs.of(file, folder, name, exports, job)
             if kinds := outputs.missing(overwrite, inputs):
-                _process(tuned, read_image(file, **reading), outputs, kinds, workers, monitor)  # type: ignore[arg-type]
+                _process(tuned, read_image(file, **reading), outputs, kinds, workers, monitor)
             record = outputs.record()
             return Report(
                 file,
@@ -115,7 +114,7 @@ def segment_files(
             )
         except Cancelled:
             raise
-        except (CellTransposeError, OSError, MemoryError) as error:
+        except Exception as error:  # whatever is wrong with one file, the others go on
             return Report(file, error=str(error) if str(file) in str(error) else f"{file}: {error}")
         finally:
             advance(file, 1.0)

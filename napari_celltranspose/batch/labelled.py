@@ -12,7 +12,7 @@ from scipy import ndimage
 from ..errors import FileError, InputError
 from ..images import Image, arrange
 from ..io.folders import find_pairs, read_pair
-from ..labels import box_size, count_cells, split_pieces
+from ..labels import box_size, count_cells, separate_cells, split_pieces
 from ..metrics import scores
 from ..model import Model
 from ..progress import SILENT, Monitor
@@ -111,8 +111,10 @@ def evaluate_folder(
 
 
 def _scored(truth: np.ndarray, found: np.ndarray) -> dict[str, float]:
-    if count_cells(truth) == 1:  # a binary mask
-        truth = split_pieces(truth)
+    # Masks that reuse ids are scored piece by piece. Fragments of a cell are not such reuse.
+    areas = np.bincount(split_pieces(truth).ravel())[1:]
+    if len(areas) and np.count_nonzero(areas > np.median(areas) / 4) > count_cells(truth):
+        truth = separate_cells(truth)
     return {"cells": count_cells(truth), "found": count_cells(found), **scores(truth, found)}
 
 

@@ -147,6 +147,10 @@ class Gestures:
 
         def add(reply: tuple[list[Candidate], Draft]) -> None:
             found, draft = reply
+            if (draft.t, draft.region) in [
+                (old.t, old.region) for old in self._patches.on_source()
+            ]:
+                return  # a double click
             self._session.add(draft)
             self._offering(
                 found,

@@ -91,7 +91,9 @@ class Model:
 
     def warm_up(self) -> None:
         """Load or compile the kernels now, so that the first real call is quick."""
-        from .training import adapt  # noqa: F401
+        from .training.loop import make_optimizers
+
+        make_optimizers(torch.nn.Linear(1, 1), 0, 1)  # torch imports a great deal on first use
 
         y, x = np.indices((128, 128)) - 64
         flows = -np.stack([y, x], dtype=np.float32) / np.float32(64)

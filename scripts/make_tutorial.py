@@ -19,6 +19,7 @@ from PIL import Image as Picture
 from PIL import ImageDraw
 from skimage.measure import find_contours
 
+from napari_celltranspose.labels import cell_sizes
 from napari_celltranspose.metrics import Overlaps
 from napari_celltranspose.samples import sample_cells
 
@@ -34,15 +35,13 @@ def main():
     def shoot(name=None, pointer=None):
         picture = Picture.fromarray(ui.screenshot())
         if name:
-            picture.quantize(255, Picture.Quantize.FASTOCTREE).save(
-                out / f"{name}.png", optimize=True
-            )
+            picture.save(out / f"{name}.jpg", quality=85)
         if pointer is not None:
             spot = ui.canvas.mapTo(ui.window, ui.screen(pointer))
             ImageDraw.Draw(picture).circle((spot.x(), spot.y()), 9, outline="red", width=4)
         frames.append(
             picture.resize((910, 512), Picture.Resampling.LANCZOS).quantize(
-                96, Picture.Quantize.FASTOCTREE
+                96, Picture.Quantize.MAXCOVERAGE
             )
         )
 
@@ -67,7 +66,13 @@ def main():
             where = np.argwhere(ui.session.draft.labels == label)
             ui.click(where[len(where) // 2] + corner)
 
-    for index, point in enumerate(centres(truth)[:100:45]):
+    sizes = cell_sizes(truth)
+    typical = [
+        point
+        for point in centres(truth)
+        if abs(sizes[truth[point] - 1] / np.median(sizes) - 1) < 0.1
+    ]
+    for index, point in enumerate(typical[:: len(typical) // 3][:3]):
         ui.viewer.reset_view()
         shoot(pointer=point)
         ui.click(point)

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 
 from ..io.places import cellpose_models
 from ..labels import count_cells
+from ..regions import extent
 from ..session.drafts import Draft
 from .context import Context, ModelEntry
 from .jobs import Job
@@ -126,7 +127,7 @@ class AdaptStep(QWidget):
             self.outcome.show_text(text)
             context.use(
                 ModelEntry(
-                    f"Adapted {number}: {len(shots)} shots, {cells} cells",
+                    f"Adapted {number} ({cells} cells)",
                     model=model,
                     origin=origin,
                 )
@@ -160,11 +161,15 @@ class AdaptStep(QWidget):
                 model.cell_size or size,
             )
 
-        def show(labels: np.ndarray) -> None:
-            if source.layer in self._context.viewer.layers:
-                self._preview.show(source.spread(labels, "YX"), source.transform(at.t, region))
+        # Making a layer is slow, so it is made now and then only refilled.
+        shown = np.zeros(extent(region)[1:], np.uint16)
+        layer = self._preview.show(source.spread(shown, "YX"), source.transform(at.t, region))
 
-        show(np.zeros((2, 2), np.int32))  # making a layer is slow, so not in the middle of the job
+        def show(labels: np.ndarray) -> None:
+            shown[...] = labels
+            if layer in self._context.viewer.layers:
+                layer.refresh(thumbnail=False, extent=False)
+
         return predict, show
 
     def clear_preview(self) -> None:
@@ -216,7 +221,7 @@ def _score(
     from ..session.proposals import held_out_scores, held_out_shot
 
     if (split := held_out_shot(drafts)) is None:
-        return "For a score, add another checked patch with 5 or more cells."
+        return "For a score, confirm another patch, with 5 or more cells, away from these."
     before, after = held_out_scores(
         origin.get().with_settings(**tuning), *split, job.monitor, **settings
     )

@@ -6,6 +6,7 @@ a reply to a cancelled job or a closed panel is simply dropped.
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -81,6 +82,8 @@ class Jobs(QObject):
             for job in [job for job in self._lanes["idle"] if job.thread and not job.stop.is_set()]:
                 job.stop.set()
                 self._lanes["idle"].append(Job(job.title, job.work, job.done, self._replies))
+        # A full garbage collection with napari and torch loaded stops every thread for about 0.3 s.
+        gc.freeze()
         self._timer.start()
         self._launch()
         self.changed.emit()
@@ -98,6 +101,7 @@ class Jobs(QObject):
             for job in lane:
                 if job.thread is not None:
                     job.thread.join()
+        gc.unfreeze()
 
     def _launch(self) -> None:
         for name, lane in self._lanes.items():
@@ -147,6 +151,7 @@ class Jobs(QObject):
             self.progressed.emit(job_now.fraction)
         if not any(self._lanes.values()):
             self._timer.stop()
+            gc.unfreeze()
 
 
 def _raise(error: Exception) -> None:

@@ -50,7 +50,7 @@ class Panel(QWidget):
             context.guarded(self._ask_save),
         )
         self._running: tuple[Job | None, float] = (None, 0.0)
-        self._attached = False
+        self._attached, self._shot_count = False, 0
         self._lay_out()
         context.changed.connect(self.refresh)
         context.said.connect(self._show_message)
@@ -163,6 +163,11 @@ class Panel(QWidget):
     def refresh(self) -> None:
         context, job = self.context, self.context.jobs.current
         self._progress.setVisible(job is not None)
+        if len(context.session.drafts) > self._shot_count:  # clear the view of the new patch
+            self.adapt_step.clear_preview()
+            if (masks := self.segment_step.results.masks.layer) is not None:
+                masks.visible = False
+        self._shot_count = len(context.session.drafts)
         self.save.block(not context.session.drafts and "Pick a cell first.")
         text, best = self._next_action()
         self.hint.setText(f"{job.title}…" if job else text)

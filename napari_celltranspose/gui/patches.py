@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap
+from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import QTimer
 
 from ..axes import normal_axis
@@ -61,20 +61,18 @@ class Patches:
         self._shown = ()
 
     def _draw_outlines(self, source: Source, draft: Draft) -> None:
-        self._data = draft.labels.copy()
+        self._data = draft.labels.astype(np.uint16)
         if not draft.shot.complete:
             self._data[draft.checked & (draft.labels == 0)] = _BACKGROUND_ID
         fresh = self.outlines.layer is None
         layer = self.outlines.show(
             source.spread(self._data, draft.view), source.transform(draft.t, draft.region)
         )
-        colours = {int(label): PROPOSED for label in np.unique(draft.labels[~draft.checked])}
-        layer.colormap = DirectLabelColormap(
-            color_dict=defaultdict(
-                lambda: CHECKED,
-                colours | {None: CHECKED, 0: "transparent", _BACKGROUND_ID: BACKGROUND},
-            )
-        )
+        # A colour for each id, with room for the brush's. (A direct colormap takes a second to compile.)
+        colours = np.tile(transform_color(CHECKED), (self._context.session.next_id + 64, 1))
+        colours[draft.labels[~draft.checked]] = transform_color(PROPOSED)
+        colours[0], colours[_BACKGROUND_ID] = 0, transform_color(BACKGROUND)
+        layer.colormap = CyclicLabelColormap(colors=colours)
         if fresh:
             layer.contour = 1
             layer.brush_size = max(2, round(max(draft.labels.shape) / 30))

@@ -7,7 +7,7 @@ from typing import Any
 from napari.layers import Labels
 from qtpy.QtCore import QSize
 from qtpy.QtGui import QIcon, QImage, QPixmap
-from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from ..batch.overlay import picture
 from ..session.drafts import Draft
@@ -18,6 +18,15 @@ from .patches import Patches
 from .widgets import Button, Choice, column, heading, row, tip
 
 _THUMBNAIL = 30
+
+
+class _ShortList(QListWidget):
+    """A list that takes spare height, but asks for only two rows."""
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, 2 * _THUMBNAIL + 8)
+
+    minimumSizeHint = sizeHint
 
 
 class PickStep(QWidget):
@@ -58,10 +67,8 @@ class PickStep(QWidget):
             self._confirm,
             "K",
         )
-        self.shots = QListWidget()
+        self.shots = _ShortList()
         self.shots.setIconSize(QSize(_THUMBNAIL, _THUMBNAIL))
-        self.shots.setMinimumHeight(2 * _THUMBNAIL + 12)
-        self.shots.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.shots.itemClicked.connect(lambda item: self.select(self.shots.row(item)))
         self.shots.currentRowChanged.connect(self.select)
         self.supplier = Choice()
@@ -82,7 +89,7 @@ class PickStep(QWidget):
             row(self.brush, tools[6], self.undo, self.redo, self.remove),
             self.shots,
             self.confirm,
-        )
+        ).setStretchFactor(self.shots, 1)
         context.changed.connect(self.refresh)
 
     def set_tool(self, name: str | None) -> None:
@@ -127,8 +134,8 @@ class PickStep(QWidget):
         ]
         self.supplier.offer(
             [
-                ("Outlines from the model", None),
-                *((f"Outlines from {layer.name}", layer) for layer in layers),
+                ("Outlines: model", None),
+                *((f"Outlines: {layer.name}", layer) for layer in layers),
             ],
             self.gestures.labels_layer,
         )

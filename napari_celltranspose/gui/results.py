@@ -101,6 +101,7 @@ class ResultLayers:
             self.masks.show(
                 source.spread(outcome.labels, axes), transform, f"{name} masks"
             ).features = {}
+        self.masks.layer.visible = True
         self.outcome, self._checksum = outcome, _checksum(outcome.labels)
 
     def show_vectors(self) -> None:

@@ -26,16 +26,16 @@ from .tiles import Predictor, unflip
 SIZES = tuple(8 * 2 ** (i / 2) for i in range(11))
 """The cell sizes tried, 8 to 256 px."""
 WEIGHTS = {
-    "flow error": -0.8,
-    "size": 2.0,
-    "size squared": -2.5,
-    "cut": -1.8,
-    "click depth": 5.1,
-    "click offset": -2.0,
-    "thickness": -1.0,
-    "neighbours": 1.5,
-    "support": 1.5,
-    "repeats": 2.3,
+    "flow error": -1.2,
+    "size": 1.0,
+    "size squared": -2.0,
+    "cut": -0.2,
+    "click depth": 3.4,
+    "click offset": -1.4,
+    "thickness": -0.9,
+    "neighbours": 2.6,
+    "support": 2.2,
+    "repeats": 2.9,
 }
 """How each trait counts for an outline, from scripts/fit_click_ranking.py."""
 _SAME = 0.85

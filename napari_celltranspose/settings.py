@@ -142,6 +142,11 @@ class AdaptSettings(Settings):
     live_norm: bool = _setting(
         False, "Update batch norm", "Normalise by each batch's statistics, not the base model's."
     )
+    guard: bool = _setting(
+        True,
+        "Guard against harm",
+        "Stay nearer to the base model where it is already good on the shots.",
+    )
     relight: bool = _setting(
         True, "Vary the lighting", "Augment contrast, blur and noise as well as geometry."
     )
@@ -149,7 +154,7 @@ class AdaptSettings(Settings):
 
 RECIPES = {
     "default": AdaptSettings(),
-    "quick": AdaptSettings(steps=50),
+    "quick": AdaptSettings(steps=60),
     "paper": AdaptSettings(
         batch=2,
         optimizer="sgd",
@@ -161,6 +166,7 @@ RECIPES = {
         delta=0.05,
         live_source=True,
         live_norm=True,
+        guard=False,
         relight=False,
     ),
 }

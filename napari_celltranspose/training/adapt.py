@@ -20,6 +20,7 @@ from ..settings import AdaptSettings, SegmentSettings
 from ..shots import Shot
 from .augment import Augmentation, Example, make_batch
 from .contrast import SourceBranch
+from .guard import stay_near
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
 from .partial import complete_labels, usual_look
@@ -77,6 +78,10 @@ def _adapt(
         how = replace(
             how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
         )
+    plans = [
+        Plan.of(1, (1.0, *shot.steps), cell_size, network.nominal_size, SegmentSettings())
+        for shot in shots
+    ]
     examples: list[Example] = []
     queue: list[int] = []
 
@@ -84,8 +89,8 @@ def _adapt(
         if step % -(-settings.steps // _GUESS_ROUNDS) == 0:
             examples[:] = _examples(
                 shots,
+                plans,
                 network,
-                cell_size,
                 monitor.part(step / settings.steps, step / settings.steps),
             )
         while len(queue) < settings.batch:
@@ -104,6 +109,8 @@ def _adapt(
     ):
         if on_step is not None:
             on_step(step, plain[0], network)
+    if settings.guard and not settings.live_norm:
+        stay_near(network, base, shots, plans)
     return network.cpu().eval()
 
 
@@ -122,13 +129,12 @@ def _optimizers(
 
 
 def _examples(
-    shots: Sequence[Shot], network: FlowNetwork, cell_size: float, monitor: Monitor
+    shots: Sequence[Shot], plans: Sequence[Plan], network: FlowNetwork, monitor: Monitor
 ) -> list[Example]:
     """The shots at the network's scale, with its current guesses where labels are missing."""
     predictor = None if all(shot.complete for shot in shots) else Predictor(network, network.device)
     examples, usual = [], None if predictor is None else usual_look(shots)
-    for shot, _ in monitor.each(shots):
-        plan = Plan.of(1, (1.0, *shot.steps), cell_size, network.nominal_size, SegmentSettings())
+    for (shot, plan), _ in monitor.each(list(zip(shots, plans, strict=True))):
         labels, weight = (
             (shot.labels, None)
             if predictor is None or shot.complete

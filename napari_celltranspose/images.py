@@ -250,8 +250,9 @@ def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
 
 
 def _is_blank(planes: np.ndarray) -> bool:
-    flat = planes.reshape(len(planes), -1)
-    return not (np.fmax.reduce(flat, axis=1) > np.fmin.reduce(flat, axis=1)).any()
+    """Whether every channel is constant, or only noise."""
+    low, high = measure_limits(planes).T
+    return not (high > low).any()
 
 
 def _as_array(data: Any) -> np.ndarray:

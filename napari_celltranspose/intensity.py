@@ -24,6 +24,8 @@ def _channel_limits(planes: np.ndarray) -> tuple[float, float]:
     span = high - low
     if span > 12 * noise:
         return low, high
+    if _is_white_noise(planes):
+        return low, low
     # A sparse field. Eroding by 3 px keeps small cells and drops hot pixels.
     bright = _blocks(planes, np.minimum)
     bright = bright[bright > high + span / 2]
@@ -34,6 +36,20 @@ def _channel_limits(planes: np.ndarray) -> tuple[float, float]:
     if dark.size >= 3:
         low = np.percentile(dark, 10)
     return low, max(high, low + 12 * noise)
+
+
+def _is_white_noise(planes: np.ndarray) -> bool:
+    """Whether 8 x 8 averages vary no more than those of independent pixels would."""
+    rows, cols = (n // 8 for n in planes.shape[-2:])
+    if len(planes) * rows * cols < 100:
+        return False
+    tiles = planes[:, : rows * 8, : cols * 8].reshape(-1, rows, 8, cols, 8)
+    with np.errstate(invalid="ignore"):
+        means = tiles.mean(axis=(2, 4), dtype=np.float64)
+        expected = tiles[:, :: max(1, rows // 32)].std(dtype=np.float64) / 8
+        return bool(
+            means.std() < 1.15 * expected and np.abs(means - means.mean()).max() < 6 * expected
+        )
 
 
 def _noise(rows: np.ndarray) -> float:

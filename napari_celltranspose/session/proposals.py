@@ -87,10 +87,7 @@ def outlines_in(model: Model, place: Place, stroke: np.ndarray) -> list[Candidat
         )
         for candidate in found
     }
-    found = sorted(
-        (candidate for candidate in found if fits[candidate] > 0.4),
-        key=lambda candidate: -fits[candidate],
-    )
+    found = [candidate for candidate in found if fits[candidate] > 0.45]
     return [drawn, *found] if is_loop(stroke) else [*found, drawn]
 
 

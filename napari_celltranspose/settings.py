@@ -114,6 +114,12 @@ class AdaptSettings(Settings):
         choices=("muon", "adam", "sgd"),
     )
     rate: float = _setting(5e-4, "Learning rate", "The peak learning rate.", range=(1e-6, 1.0))
+    clip: float = _setting(
+        0.0,
+        "Largest gradient",
+        "Longer gradients are scaled down to this norm; 0 for no limit.",
+        range=(0.0, 1000.0),
+    )
     mask_weight: float = _setting(
         0.25,
         "Mask weight (nu)",
@@ -159,6 +165,7 @@ RECIPES = {
         batch=2,
         optimizer="sgd",
         rate=1e-2,
+        clip=1.0,  # not in the paper; without it the contrastive flow loss wrecks the network
         mask_weight=0.04,
         contrastive_share=0.5,
         gamma_mask=0.05,

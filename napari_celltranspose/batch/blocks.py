@@ -18,7 +18,7 @@ from ..images import Image
 from ..io.atomic import replacing
 from ..model import Model
 from ..progress import Cancel, Monitor, Progress
-from ..regions import Region, blocks, extent, intersect, is_cut, offset, relative, whole
+from ..regions import Region, blocks, extent, is_cut, offset, relative, whole
 from ..segmentation.linking import Linker
 from ..segmentation.plan import Plan
 from .store import LabelStore
@@ -27,7 +27,7 @@ from .workers import Workers, open_workers
 BLOCK_PIXELS = 20_000_000
 """A frame with more pixels than this, at its own scale or the network's, is cut into blocks."""
 MAX_NETWORK_PIXELS = 10**10
-_HALO = 2.5  # cell sizes
+_PLANE_HALO, _VOLUME_HALO = 2.5, 1.25  # cell sizes; a volume's blocks are only a few cells wide
 _MAX_GROWTH = 8
 
 
@@ -103,9 +103,8 @@ def segment_into(
 
 
 def _halos(plan: Plan) -> list[int]:
-    reach = [_HALO * plan.cell_size / step for step in plan.steps]
-    if plan.mode == "planes":
-        reach[0] = 0
+    halos = (0, _PLANE_HALO, _PLANE_HALO) if plan.mode == "planes" else (_VOLUME_HALO,) * 3
+    reach = [halo * plan.cell_size / step for halo, step in zip(halos, plan.steps, strict=True)]
     return [math.ceil(n / grid) * grid for n, grid in zip(reach, _grid(plan), strict=True)]
 
 
@@ -140,45 +139,50 @@ def _cores(shape: tuple[int, ...], plan: Plan, budget: int) -> list[Region]:
 def _segmented(
     image: Image, t: int, cores: list[Region], plan: Plan, workers: Workers, monitor: Monitor
 ) -> Iterator[tuple[Region, Region, np.ndarray]]:
-    """Each core with its window and the window's labels, in order, a few in flight at once."""
+    """Each core with its window and the window's labels, in order, a few in flight at once.
+
+    A cell that outgrows its window is left out, and segmented again with its box as the core.
+    """
 
     def start(core: Region, growth: int) -> tuple[Region, int, Region, Any]:
         window = tuple(
-            slice(max(0, span.start - growth * halo), min(n, span.stop + growth * halo))
-            for span, halo, n in zip(core, _halos(plan), image.shape, strict=True)
+            slice(
+                max(0, span.start // unit * unit - growth * halo), min(n, span.stop + growth * halo)
+            )
+            for span, halo, unit, n in zip(
+                core, _halos(plan), _grid(plan), image.shape, strict=True
+            )
         )
-        return (
-            core,
-            growth,
-            window,
-            workers.submit(image.normalized(t, window), plan, monitor if len(cores) == 1 else None),
-        )
+        watcher = monitor if len(cores) == 1 else None
+        return core, growth, window, workers.submit(image.normalized(t, window), plan, watcher)
+
+    def finish(
+        core: Region, growth: int, window: Region, future: Any
+    ) -> Iterator[tuple[Region, Region, np.ndarray]]:
+        labels = future.result()
+        cut = _cut_cells(labels, core, window, image.shape, plan) if growth < _MAX_GROWTH else {}
+        yield core, window, np.where(np.isin(labels, list(cut)), 0, labels) if cut else labels
+        for box in cut.values():
+            yield from finish(*start(box, growth * 2))
 
     waiting, running = deque(cores), deque[tuple[Region, int, Region, Any]]()
     for _ in monitor.each(cores):
         while waiting and len(running) < workers.slots:
             running.append(start(waiting.popleft(), 1))
-        core, growth, window, future = running.popleft()
-        while (
-            growth < _MAX_GROWTH
-            and len(cores) > 1
-            and _cuts_a_cell(future.result(), core, window, image.shape, plan)
-        ):
-            core, growth, window, future = start(core, growth * 2)
-        yield core, window, future.result()
+        yield from finish(*running.popleft())
 
 
-def _cuts_a_cell(
+def _cut_cells(
     labels: np.ndarray, core: Region, window: Region, shape: tuple[int, ...], plan: Plan
-) -> bool:
-    """Whether a cell reaches from the core to the far side of the halo."""
-    first, inner = int(plan.mode == "planes"), relative(core, window)
-    return any(
-        box is not None
-        and intersect(box, inner) is not None
-        and is_cut(offset(box, window)[first:], window[first:], shape[first:])
-        for box in ndimage.find_objects(labels)
-    )
+) -> dict[int, Region]:
+    """The boxes, in the image, of the core's own cells that reach the far side of the halo."""
+    first = int(plan.mode == "planes")
+    boxes = {n: offset(box, window) for n, box in enumerate(ndimage.find_objects(labels), 1) if box}
+    return {
+        n: box
+        for n, box in boxes.items()
+        if _is_near(box, core) and is_cut(box[first:], window[first:], shape[first:])
+    }
 
 
 def _merge(

@@ -253,10 +253,13 @@ def train(
         float, typer.Option(min=0, max=1, help="The share of synthetic crops.")
     ] = 0.6,
     network: Annotated[str, typer.Option(help="compact or cellpose.")] = "compact",
+    start: Annotated[
+        Path | None, typer.Option(help="A model to train further, in place of random weights.")
+    ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a base model from random weights. Run it again to resume from <out>.resume."""
+    """Train a base model. Run it again to resume from <out>.resume."""
     _check_free(out, overwrite)
     import torch
 
@@ -268,7 +271,8 @@ def train(
     from .display import progress_bar, say
 
     torch.manual_seed(seed)
-    fresh, checkpoint = new_network(network), out.with_name(out.name + ".resume")
+    fresh = Model.load(start).network if start else new_network(network)
+    checkpoint = out.with_name(out.name + ".resume")
     with progress_bar("Reading") as progress:
         sets = read_sets(folders, fresh, Monitor(progress))
     with progress_bar("Training") as progress:

@@ -11,16 +11,12 @@ from scipy import ndimage
 from torch.nn import functional as F
 
 from ..axes import normal_axis
-from ..flows.diffusion import flow_errors
-from ..flows.masks import flows_to_masks
 from ..images import Image, Location
-from ..labels import cell_sizes, split_pieces
-from ..progress import SILENT, Monitor
+from ..labels import split_pieces
 from ..regions import Region, extent, intersect, offset, relative, without
-from ..settings import SegmentSettings
 from ..shots import view_steps
 from .resize import rescale
-from .sizing import size_evidence
+from .sizing import Fit
 from .tiles import Predictor, unflip
 
 SIZES = tuple(8 * 2 ** (i / 2) for i in range(11))
@@ -40,7 +36,6 @@ WEIGHTS = {
 """How each trait counts for an outline, from scripts/fit_click_ranking.py."""
 _SAME = 0.85
 _SIDE = 112
-_LOOSE = SegmentSettings(flow_threshold=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +64,9 @@ def outline_candidates(
     at: Location,
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
-    monitor: Monitor = SILENT,
 ) -> list[Candidate]:
     """Different outlines of the cell at ``at``, best first."""
-    return _rank(outlines_by_size(predictor, image, at, view, sizes, monitor))
+    return _rank(outlines_by_size(predictor, image, at, view, sizes))
 
 
 def outlines_by_size(
@@ -81,7 +75,6 @@ def outlines_by_size(
     at: Location,
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
-    monitor: Monitor = SILENT,
 ) -> list[Candidate]:
     """The network's outline under the click for each assumed cell size that gives one."""
     network, normal = predictor.network, normal_axis(view)
@@ -105,9 +98,7 @@ def outlines_by_size(
         crops.append(F.pad(crop, (0, _SIDE - shape[1], 0, _SIDE - shape[0]), value=network.fill))
         views.append((box, factors, shape))
     batch = torch.cat(crops)
-    straight, flipped = (
-        predictor(torch.cat([batch, batch.flip(2, 3)]), monitor=monitor).clone().chunk(2)
-    )
+    straight, flipped = predictor(torch.cat([batch, batch.flip(2, 3)])).clone().chunk(2)
     found = (
         _candidate(outputs[:, : shape[0], : shape[1]], box, factors, centre, network.nominal_size)
         for outputs, (box, factors, shape) in zip(
@@ -125,8 +116,7 @@ def _candidate(
     nominal: float,
 ) -> Candidate | None:
     """The mask under the click at one scale, brought back to the image's pixels."""
-    flows, probability = outputs[:2].numpy(), outputs[2].sigmoid().numpy()
-    labels = flows_to_masks(flows, probability, nominal, _LOOSE)
+    labels, errors, sizes, evidence = Fit.of(outputs, nominal)
     y, x = (
         min(int((c - span.start + 0.5) * f), n - 1)
         for c, span, f, n in zip(centre, box, factors, labels.shape, strict=True)
@@ -134,12 +124,8 @@ def _candidate(
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
     if not (label := labels[y, x] or near.max()):
         return None
-    mask, errors, ratios = (
-        labels == label,
-        flow_errors(labels, flows),
-        np.log(cell_sizes(labels) / nominal),
-    )
-    depth, ratio = ndimage.distance_transform_edt(np.pad(mask, 1)), ratios[label - 1]
+    mask, ratio = labels == label, np.log(sizes[label - 1])
+    depth = ndimage.distance_transform_edt(np.pad(mask, 1))
     traits = {
         "flow error": errors[label],
         "size": ratio,
@@ -148,7 +134,7 @@ def _candidate(
         "click depth": depth[y + 1, x + 1] / depth.max(),
         "click offset": np.hypot(*(np.argwhere(mask).mean(axis=0) - (y, x))) / mask.sum() ** 0.5,
         "thickness": np.log(depth.max() / nominal),
-        "neighbours": size_evidence(labels, probability, errors, nominal),
+        "neighbours": evidence,
     }
     soft = torch.from_numpy(ndimage.gaussian_filter(mask.astype(np.float32), 0.6))[None, None]
     full = rescale(soft, [1 / f for f in factors], extent(box))[0, 0].numpy() > 0.5

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError
@@ -39,6 +40,17 @@ class Plan:
                 f"A z step of {steps[0]:g} pixels does not suit 3-D flows for cells of {cell_size:g} pixels. Check the spacing, or set volume to 'stitch'."
             )
         return cls(cell_size, nominal_size / cell_size, steps, settings, mode)
+
+    @classmethod
+    def of_plane(
+        cls,
+        steps: Sequence[float],
+        cell_size: float,
+        nominal_size: float,
+        settings: SegmentSettings,
+    ) -> Plan:
+        """For one section, whose pixels have the height and width ``steps``."""
+        return cls.of(1, (1.0, steps[0], steps[1]), cell_size, nominal_size, settings)
 
     @property
     def periods(self) -> list[int]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy import ndimage
@@ -16,6 +18,28 @@ from .resize import rescale
 from .tiles import Predictor
 
 _SIZES = tuple(10 * 1.7**i for i in range(7))
+
+
+class Fit(NamedTuple):
+    """All the masks in one plane of outputs, and how well they suit the scale it was run at."""
+
+    labels: np.ndarray
+    errors: np.ndarray
+    """The flow error of each id from 0."""
+    sizes: np.ndarray
+    """The size of each id from 1, relative to the nominal size."""
+    evidence: float
+    """The share of the foreground that lies in well-fitting masks of about the nominal size."""
+
+    @classmethod
+    def of(cls, outputs: torch.Tensor, nominal: float) -> Fit:
+        flows, probability = outputs[:2].numpy(), outputs[2].sigmoid().numpy()
+        labels = flows_to_masks(flows, probability, nominal, SegmentSettings(flow_threshold=0.0))
+        errors, sizes = flow_errors(labels, flows), cell_sizes(labels) / nominal
+        areas = np.bincount(labels.ravel(), probability.ravel())[1:]
+        trust = np.exp(-8 * errors[1:] - 3 * np.log(sizes) ** 2)
+        whole = probability.sum() + 0.02 * labels.size + nominal**2
+        return cls(labels, errors, sizes, float(trust @ areas / whole))
 
 
 def estimate_cell_size(predictor: Predictor, image: Image, monitor: Monitor = SILENT) -> float:
@@ -49,31 +73,15 @@ def _trial(
     slots = torch.from_numpy(network.slots(pixels.plane()))[None]
     factors = [network.nominal_size / size * step for step in image.steps[1:]]
     shape = [max(1, int(n * factor)) for n, factor in zip(slots.shape[2:], factors, strict=True)]
-    outputs = predictor(rescale(slots, factors, shape))[0]
-    flows, probability = outputs[:2].numpy(), outputs[2].sigmoid().numpy()
-    labels = flows_to_masks(
-        flows, probability, network.nominal_size, SegmentSettings(flow_threshold=0.0)
+    labels, errors, found, evidence = Fit.of(
+        predictor(rescale(slots, factors, shape))[0], network.nominal_size
     )
     if not labels.any():
         return 0.0, size
-    found, errors = cell_sizes(labels) / network.nominal_size, flow_errors(labels, flows)
-    fit, evidence = (
-        np.exp(-8 * errors[1:]),
-        size_evidence(labels, probability, errors, network.nominal_size),
-    )
     order = np.argsort(found)
-    weights = np.cumsum((fit * found)[order] + 1e-12)
+    weights = np.cumsum((np.exp(-8 * errors[1:]) * found)[order] + 1e-12)
     median = found[order][np.searchsorted(weights, weights[-1] / 2)]
-    return float(evidence), max(MIN_CELL_SIZE, float(median * size))
-
-
-def size_evidence(
-    labels: np.ndarray, probability: np.ndarray, errors: np.ndarray, nominal: float
-) -> float:
-    """The share of the foreground that lies in well-fitting masks of about the nominal size."""
-    areas = np.bincount(labels.ravel(), probability.ravel())[1:]
-    trust = np.exp(-8 * errors[1:] - 3 * np.log(cell_sizes(labels) / nominal) ** 2)
-    return float(trust @ areas / (probability.sum() + 0.02 * labels.size + nominal**2))
+    return evidence, max(MIN_CELL_SIZE, float(median * size))
 
 
 def busiest(image: Image) -> Location:

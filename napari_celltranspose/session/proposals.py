@@ -60,9 +60,7 @@ def plane_labels(
     cell_size: float,
     monitor: Monitor = SILENT,
 ) -> np.ndarray:
-    plan = Plan.of(
-        1, (1.0, steps[0], steps[1]), cell_size, model.network.nominal_size, model.settings
-    )
+    plan = Plan.of_plane(steps, cell_size, model.network.nominal_size, model.settings)
     return segment_plane(model.predictor, pixels, plan, monitor)[0]
 
 

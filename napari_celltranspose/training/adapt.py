@@ -79,7 +79,7 @@ def _adapt(
             how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
         )
     plans = [
-        Plan.of(1, (1.0, *shot.steps), cell_size, network.nominal_size, SegmentSettings())
+        Plan.of_plane(shot.steps, cell_size, network.nominal_size, SegmentSettings())
         for shot in shots
     ]
     examples: list[Example] = []
@@ -91,6 +91,7 @@ def _adapt(
                 shots,
                 plans,
                 network,
+                step > 0,
                 monitor.part(step / settings.steps, step / settings.steps),
             )
         while len(queue) < settings.batch:
@@ -105,7 +106,7 @@ def _adapt(
 
     plain = [0.0]  # the segmentation loss alone, which stays comparable across the two phases
     for step, _ in descend(
-        *_optimizers(network, settings), loss_at, range(settings.steps), monitor
+        *_optimizers(network, settings), loss_at, range(settings.steps), monitor, settings.clip
     ):
         if on_step is not None:
             on_step(step, plain[0], network)
@@ -129,7 +130,11 @@ def _optimizers(
 
 
 def _examples(
-    shots: Sequence[Shot], plans: Sequence[Plan], network: FlowNetwork, monitor: Monitor
+    shots: Sequence[Shot],
+    plans: Sequence[Plan],
+    network: FlowNetwork,
+    trust: bool,
+    monitor: Monitor,
 ) -> list[Example]:
     """The shots at the network's scale, with its current guesses where labels are missing."""
     predictor = None if all(shot.complete for shot in shots) else Predictor(network, network.device)
@@ -138,7 +143,7 @@ def _examples(
         labels, weight = (
             (shot.labels, None)
             if predictor is None or shot.complete
-            else complete_labels(shot, predictor, plan, usual)
+            else complete_labels(shot, predictor, plan, usual, trust)
         )
         examples.append(Example.of(network.slots(shot.pixels), labels, plan.factors[1:], weight))
     return examples

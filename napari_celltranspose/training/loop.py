@@ -36,6 +36,7 @@ def descend(
     loss_at: Callable[[int], Tensor],
     steps: range,
     monitor: Monitor,
+    clip: float = 0.0,
 ) -> Iterator[tuple[int, float]]:
     """Take one gradient step for each of ``steps``, yielding the step and its loss."""
     for step in steps:
@@ -45,6 +46,9 @@ def descend(
             loss.backward()
         if not torch.isfinite(loss):
             raise InputError("Training diverged. Lower the learning rate and try again.")
+        if clip:
+            groups = (group for optimizer in optimizers for group in optimizer.param_groups)
+            nn.utils.clip_grad_norm_([p for group in groups for p in group["params"]], clip)
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = optimizer.defaults["lr"] * factor_at(step)

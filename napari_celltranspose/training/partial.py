@@ -43,7 +43,11 @@ def usual_look(shots: Sequence[Shot]) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def complete_labels(
-    shot: Shot, predictor: Predictor, plan: Plan, usual: tuple[np.ndarray, np.ndarray] | None = None
+    shot: Shot,
+    predictor: Predictor,
+    plan: Plan,
+    usual: tuple[np.ndarray, np.ndarray] | None = None,
+    trust: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels and loss weights for a partly labelled shot.
 
@@ -70,5 +74,7 @@ def complete_labels(
         distance = ndimage.distance_transform_edt(shot.labels == 0, sampling=shot.steps)
         ring = distance <= max(1.0, _RING * plan.cell_size)
         weight[ring & ((weight > 0) | wrong[guess] | (probability < 0.9))] = _RING_WEIGHT
+    if not trust:
+        weight[others > 0] = 0.0
     weight[shot.known] = 1.0
     return np.where(others > 0, others + shot.labels.max(), shot.labels), weight

@@ -1,4 +1,4 @@
-"""Training a base network from random weights, resumably."""
+"""Training a base network, resumably."""
 
 from __future__ import annotations
 

@@ -9,16 +9,18 @@ from ...labels import split_pieces
 from . import looks
 from .fields import blur, log_uniform, smooth_noise
 from .layouts import SHAPES, make_layout
+from .specimen import Specimen
 
 # Each look, how often it is drawn, and how often it takes each of SHAPES.
 STYLES = {
-    "nuclei": (looks.nuclei, 19, (2, 9, 0.5, 1, 1.5, 1)),
-    "membranes": (looks.membranes, 13, (1, 1, 1, 8, 0.7, 0.2)),
+    "nuclei": (looks.nuclei, 17, (2, 9, 0.5, 1, 1.5, 1)),
+    "sections": (looks.sections, 13, (3, 7, 0.3, 0, 0.3, 0)),
+    "membranes": (looks.membranes, 12, (1, 1, 1, 8, 0.7, 0.2)),
     "cytoplasm": (looks.cytoplasm, 9, (1, 1, 4, 4, 0, 1.5)),
-    "phase": (looks.phase, 17, (1, 1, 2, 1, 5, 2)),
+    "phase": (looks.phase, 15, (1, 1, 2, 1, 5, 2)),
     "dic": (looks.dic, 10, (1.5, 1.5, 2, 4, 1, 1)),
     "brightfield": (looks.brightfield, 12, (4, 2.5, 1.5, 2, 2, 0.5)),
-    "histology": (looks.histology, 14, (1, 8, 0.3, 0, 0, 0.7)),
+    "histology": (looks.histology, 18, (1, 8, 0.6, 0, 0, 0.9)),
     "organelles": (looks.organelles, 6, (1, 6, 0.5, 0, 1, 0)),
 }
 
@@ -43,10 +45,11 @@ def synthesize(
     style = style or _choose(rng, tuple(STYLES), tuple(entry[1] for entry in STYLES.values()))
     look, _, shapes = STYLES[style]
     if density is None and style in ("organelles", "histology"):
-        density = log_uniform(rng, 0.05, 0.35 if style == "organelles" else 1.0)
+        density = log_uniform(rng, 0.03, 0.35 if style == "organelles" else 1.0)
     layout = make_layout(rng, shape, cells or _choose(rng, SHAPES, shapes), size, density)
-    image = _photograph(rng, look(looks.Specimen(rng, layout)), fluorescent=style == "nuclei")
-    labels = split_pieces(layout.labels)
+    specimen = Specimen(rng, layout)
+    image = _photograph(rng, look(specimen), style)
+    labels = split_pieces(specimen.labels)
     labels[np.bincount(labels.ravel())[labels] < size * size / 60] = 0
     return image, split_pieces(labels)
 
@@ -55,16 +58,20 @@ def _choose(rng: np.random.Generator, names: tuple[str, ...], weights: tuple[flo
     return names[rng.choice(len(names), p=np.divide(weights, sum(weights)))]
 
 
-def _photograph(rng: np.random.Generator, light: np.ndarray, fluorescent: bool) -> np.ndarray:
+def _photograph(rng: np.random.Generator, light: np.ndarray, style: str) -> np.ndarray:
     """Add the microscope's blur, uneven light and noise."""
-    shape = light.shape[1:]
-    light = blur(light, log_uniform(rng, 0.45, 3.2 if fluorescent and rng.random() < 0.4 else 1.3))
+    shape, fluorescent = light.shape[1:], style in ("nuclei", "sections")
+    defocus = (1.3, 6 if style == "nuclei" else 3)
+    light = blur(
+        light, log_uniform(rng, *(defocus if fluorescent and rng.random() < 0.35 else (0.45, 1.3)))
+    )
     low, high = np.percentile(light[:, ::2, ::2], [0.2, 99.8], axis=(1, 2), keepdims=True)
     light = (light - low) / (high - low + 1e-6)
     light *= np.exp(rng.uniform(0, 0.25 if fluorescent else 0.1) * smooth_noise(rng, shape, 90))
     light += rng.uniform(0, 0.08) * smooth_noise(rng, shape, 110)
-    grain = blur(rng.standard_normal(light.shape, dtype=np.float32), log_uniform(rng, 0.2, 1.2))
-    strength = log_uniform(rng, 0.006, 0.2 if fluorescent else 0.08) / grain.std()
+    grain = blur(rng.standard_normal(light.shape, dtype=np.float32), log_uniform(rng, 0.2, 1.5))
+    noise = {"nuclei": (0.006, 0.2), "sections": (0.02, 0.25), "histology": (0.004, 0.03)}
+    strength = log_uniform(rng, *noise.get(style, (0.006, 0.08))) / grain.std()
     shot = rng.random()
     return (light + strength * grain * np.sqrt(1 - shot + 1.5 * shot * light.clip(0))).astype(
         np.float32

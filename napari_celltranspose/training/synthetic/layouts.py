@@ -47,6 +47,8 @@ def make_layout(
     count = min(_MAX_CELLS, max(1, round(density * shape[0] * shape[1] * aspect**0.5 / size**2)))
     grow = u(1.15, 1.9) if kind == "tissue" else 1.0
     length = np.exp(rng.normal(0, spread, count))
+    if kind in ("round", "oval") and rng.random() < 0.25:  # buds, or a second, smaller kind
+        length *= np.where(rng.random(count) < 0.3, u(0.35, 0.7, count), 1)
     ratio = np.maximum(
         1,
         aspect

@@ -34,8 +34,7 @@ def main(source: Path, out: Path, cell_size: float = 36):
                     out / folder.name / f"{path.stem}.tif",
                     array,
                     photometric="minisblack",
-                    compression="zstd",
-                    compressionargs={"level": 12},
+                    compression="lzma",  # Python decodes it without imagecodecs
                     predictor=array.dtype.kind == "u",
                     metadata={"axes": axes},
                 )

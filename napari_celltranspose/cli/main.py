@@ -248,7 +248,11 @@ def train(
         ),
     ],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    steps: Annotated[int, typer.Option(min=1, help="Gradient steps, of 10 crops each.")] = 26_000,
+    steps: Annotated[int, typer.Option(min=1, help="Gradient steps.")] = 26_000,
+    batch: Annotated[int, typer.Option(min=1, max=1024, help="Crops in each step.")] = 10,
+    workers: Annotated[
+        int, typer.Option(min=0, max=256, help="Processes that make crops, to keep a GPU busy.")
+    ] = 0,
     synthetic: Annotated[
         float, typer.Option(min=0, max=1, help="The share of synthetic crops.")
     ] = 0.6,
@@ -282,6 +286,8 @@ def train(
                 sets,
                 steps,
                 checkpoint,
+                batch=batch,
+                workers=workers,
                 synthetic=synthetic,
                 seed=seed,
                 monitor=Monitor(progress),

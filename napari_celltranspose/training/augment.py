@@ -50,6 +50,8 @@ class Augmentation:
     scale: tuple[float, float] = (0.75, 1.25)
     stretch: float = 1.15
     """The largest ratio between the two axes' scales."""
+    bend: float = 0.0
+    """Half the crops are warped smoothly, by up to about this many pixels."""
     contrast: float = 1.5
     """The largest factor on the contrast, up or down."""
     degrade: float = 0.15
@@ -107,8 +109,12 @@ def _warp(rng: np.random.Generator, example: Example, how: Augmentation) -> tupl
     )
     slack = np.maximum(1 - 0.85 * how.side / scale / extent, 0.1)
     ticks = (np.arange(how.side) * 2 + 1) / how.side - 1
+    cols, rows = ticks, ticks[:, None]
+    if how.bend and rng.random() < 0.5:
+        reach = rng.uniform(0, how.bend) * 2 / how.side
+        cols, rows = (t + reach * smooth_noise(rng, (how.side,) * 2, 28) for t in (cols, rows))
     x, y = (
-        across * ticks + down * ticks[:, None] + shift
+        across * cols + down * rows + shift
         for (across, down), shift in zip(matrix, rng.uniform(-slack, slack), strict=True)
     )
     grid = torch.from_numpy(np.stack([x, y], axis=-1, dtype=np.float32))[None]

@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from ..errors import FileError
 from ..io.tensors import read_tensors, write_tensors
 from ..networks.base import FlowNetwork
 from ..networks.device import best_device, forward
 from ..progress import SILENT, Monitor
-from .augment import Augmentation, Example, make_batch
+from .augment import Augmentation, Batch, Example, make_batch
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
 from .sources import Sources
 
 _AUGMENTATION = Augmentation(
-    side=128, scale=(0.58, 1.6), stretch=1.4, contrast=2.6, degrade=0.2, recolour=0.15
+    side=144, scale=(0.58, 1.6), stretch=1.4, bend=2.5, contrast=2.6, degrade=0.2, recolour=0.15
 )
-_BATCH = 10
 _SAVE_EVERY = 60.0  # seconds
+
+
+@dataclass
+class _Batches(Dataset[Batch]):
+    """Each step's batch. Workers take the steps in turn, so each keeps to one lane."""
+
+    sources: Sources
+    network: FlowNetwork
+    size: int
+    lanes: int
+    seed: int
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng((self.seed, step))
+        turn, lane = divmod(step, self.lanes)
+        examples = self.sources.draw(rng, self.size, lane, turn)
+        return make_batch(rng, examples, _AUGMENTATION, self.network)
 
 
 def pretrain(
@@ -33,18 +52,23 @@ def pretrain(
     steps: int,
     checkpoint: Path,
     *,
+    batch: int = 10,
+    workers: int = 0,
     synthetic: float = 0.6,
     seed: int = 0,
     monitor: Monitor = SILENT,
 ) -> FlowNetwork:
     """Train ``network`` in place, carrying on from ``checkpoint`` if that exists.
 
-    A step's batch depends only on the seed and the step, so a resumed run sees the same data.
+    A step's batch depends only on the arguments and the step, so a resumed run sees the same data.
     """
+    template = copy.deepcopy(network).cpu()  # what the workers get, away from the GPU
+    batches = _Batches(
+        Sources(sets, synthetic, template, seed), template, batch, max(workers, 1), seed
+    )
     device = best_device()
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimizers = make_optimizers(network, kernel_rate=0.01, rate=2e-3, decay=0.03)
-    sources = Sources(sets, synthetic, network, seed)
     run = {
         "network": network.kind,
         "seed": seed,
@@ -52,17 +76,23 @@ def pretrain(
         "images": [len(s) for s in sets],
     }
     start = _restore(checkpoint, network, optimizers, run) if checkpoint.exists() else 0
+    remaining = range(start, steps)
+    loader = iter(
+        DataLoader(
+            batches,
+            batch_size=None,
+            sampler=remaining,
+            num_workers=workers,
+            pin_memory=device.type == "cuda",
+        )
+    )
 
     def loss_at(step: int) -> Tensor:
-        rng = np.random.default_rng((seed, step))
-        examples = sources.draw(rng, _BATCH, position=step)
-        batch = make_batch(rng, examples, _AUGMENTATION, network).to(device)
-        return segmentation_loss(forward(network, batch.images), *batch[1:], nu=0.25)
+        crops = next(loader).to(device)
+        return segmentation_loss(forward(network, crops.images), *crops[1:], nu=0.25)
 
     saved = time.monotonic()
-    for step, _ in descend(
-        optimizers, ramp(steps, 100, 0.6), loss_at, range(start, steps), monitor
-    ):
+    for step, _ in descend(optimizers, ramp(steps, 100, 0.6), loss_at, remaining, monitor):
         if time.monotonic() - saved > _SAVE_EVERY:
             _save(checkpoint, network, optimizers, {"step": step + 1, "run": run})
             saved = time.monotonic()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,8 @@ from ..progress import Monitor
 from .augment import Example
 from .synthetic import synthesize
 from .synthetic.fields import log_uniform, smooth_noise
+
+_WINDOW, _USES = 300, 8
 
 
 def labelled_example(pixels: Pixels, labels: np.ndarray, network: FlowNetwork) -> Example:
@@ -54,7 +55,7 @@ def _planes(image_path: Path, labels_path: Path, network: FlowNetwork) -> Iterat
             yield labelled_example(pixels, split_pieces(labels[t, z]), network)
 
 
-def synthetic_example(seed: tuple[int, ...], network: FlowNetwork, side: int = 176) -> Example:
+def synthetic_example(seed: tuple[int, ...], network: FlowNetwork, side: int = 192) -> Example:
     """A synthetic example. One in forty is only noise, so that empty fields stay empty."""
     rng = np.random.default_rng((*seed, 1))
     if rng.random() < 0.025:
@@ -69,26 +70,29 @@ def synthetic_example(seed: tuple[int, ...], network: FlowNetwork, side: int = 1
 class Sources:
     """Draws examples by set, so that large sets do not drown small ones."""
 
-    _WINDOW = 1000
-    """Synthetic examples are drawn from a window this wide that slides as training goes on."""
-
     def __init__(
         self, sets: Iterable[Sequence[Example]], synthetic: float, network: FlowNetwork, seed: int
     ) -> None:
-        self._sets = list(sets)
+        self._sets, self._network, self._seed = list(sets), network, seed
         area = np.array([sum(e.image[0].numel() for e in examples) for examples in self._sets])
         self._shares = area**0.35 / np.sum(area**0.35)
         self._synthetic = synthetic if self._sets else 1.0
-        self._generate = lru_cache(2 * self._WINDOW)(
-            lambda index: synthetic_example((seed, index), network)
-        )
+        self._made: dict[tuple[int, int], Example] = {}
 
-    def draw(self, rng: np.random.Generator, count: int, position: int = 0) -> list[Example]:
-        """``count`` examples; ``position`` is the start of the synthetic window."""
+    def draw(self, rng: np.random.Generator, count: int, lane: int, turn: int) -> list[Example]:
+        """``count`` examples for one ``turn`` of a ``lane``, which has its own synthetic images.
+
+        These come from a window that slides on with each turn, so each is used a few times.
+        """
+        start = int(turn * count * self._synthetic / _USES)
+        self._made = {key: made for key, made in self._made.items() if key[1] >= start}
         examples = []
         for _ in range(count):
             if rng.random() < self._synthetic:
-                examples.append(self._generate(position + int(rng.integers(self._WINDOW))))
+                key = lane, start + int(rng.integers(_WINDOW))
+                if key not in self._made:
+                    self._made[key] = synthetic_example((self._seed, *key), self._network)
+                examples.append(self._made[key])
             else:
                 chosen = self._sets[rng.choice(len(self._sets), p=self._shares)]
                 examples.append(chosen[int(rng.integers(len(chosen)))])

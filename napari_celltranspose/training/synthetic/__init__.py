@@ -22,6 +22,7 @@ STYLES = {
     "brightfield": (looks.brightfield, 12, (4, 2.5, 1.5, 2, 2, 0.5)),
     "histology": (looks.histology, 18, (1, 8, 0.6, 0, 0, 0.9)),
     "organelles": (looks.organelles, 6, (1, 6, 0.5, 0, 1, 0)),
+    "arbitrary": (looks.arbitrary, 16, (2, 3, 2, 3, 1.5, 1)),
 }
 
 
@@ -73,6 +74,7 @@ def _photograph(rng: np.random.Generator, light: np.ndarray, style: str) -> np.n
     noise = {"nuclei": (0.006, 0.2), "sections": (0.02, 0.25), "histology": (0.004, 0.03)}
     strength = log_uniform(rng, *noise.get(style, (0.006, 0.08))) / grain.std()
     shot = rng.random()
-    return (light + strength * grain * np.sqrt(1 - shot + 1.5 * shot * light.clip(0))).astype(
-        np.float32
-    )
+    light += strength * grain * np.sqrt(1 - shot + 1.5 * shot * light.clip(0))
+    if fluorescent and rng.random() < 0.15:  # a detector that saturates, and has no offset
+        light = light.clip(rng.uniform(-0.05, 0.08), rng.uniform(0.45, 1))
+    return light.astype(np.float32)

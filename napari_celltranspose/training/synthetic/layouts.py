@@ -42,8 +42,15 @@ def make_layout(
         "rods": (log_uniform(rng, 2, 7), u(0.1, 0.35), 0.0, 0.0, u(0.01, 0.12), u(0, 0.07)),
         "spindles": (u(2, 5), u(0.1, 0.3), u(0.02, 0.1), u(0, 0.3), u(0.05, 0.3), u(0.03, 0.1)),
     }[kind]
+    if rng.random() < 0.15:
+        spread *= 1.6
+    if rng.random() < 0.08:  # jigsaw cells, amoebae and filaments
+        lumps, bend, aspect = 1.8 * lumps, 1.8 * bend, aspect * (1.7 if kind == "rods" else 1)
+    colony = kind == "tissue" and density is None and rng.random() < 0.3
+    if colony:
+        density = u(0.3, 1.2)
     if density is None:
-        density = 3.0 if kind == "tissue" or rng.random() < 0.3 else log_uniform(rng, 0.08, 1.2)
+        density = 3.0 if kind == "tissue" or rng.random() < 0.3 else log_uniform(rng, 0.06, 1.2)
     count = min(_MAX_CELLS, max(1, round(density * shape[0] * shape[1] * aspect**0.5 / size**2)))
     grow = u(1.15, 1.9) if kind == "tissue" else 1.0
     length = np.exp(rng.normal(0, spread, count))
@@ -85,14 +92,14 @@ def make_layout(
                 + u(0, 0.3) * smooth_noise(rng, shape, size / 4)
             )
         )
-    cluster = u(0.7, 1) if kind == "rods" or rng.random() < 0.5 else 0.0
+    cluster = u(0.95 if colony else 0.7, 1) if colony or kind == "rods" or rng.random() < 0.5 else 0
     disorder = u(0.05, 0.4) if rng.random() < (0.8 if kind == "rods" else 0.4) else 3.0
     labels, distance, cover = _place(
         grid,
         cells,
         np.clip(radii, 0.4, None),
         overlap,
-        cluster,
+        float(cluster),
         disorder,
         grow,
         rng.random((count, 12, 5)),

@@ -94,6 +94,7 @@ def _optical_path(s: Specimen, grain: float) -> np.ndarray:
         + detail
         + s.maybe(0.4, 0.2, 1) * s.spots(0.001)
         + s.maybe(0.3, 0, 0.04) * s.noise(2, 10)
+        + (u(0.3, 1.5) * s.walls() if s.rng.random() < 0.12 else 0)
     )
 
 
@@ -182,3 +183,32 @@ def organelles(s: Specimen) -> np.ndarray:
     return -(
         np.where(s.labels > 0, fill, clutter) + s.maybe(0.8, 0.15, 0.6) * s.rim(u(0.7, 1.6), 0.5)
     )[None]
+
+
+def arbitrary(s: Specimen) -> np.ndarray:
+    """No microscope in particular: a random mix of a cell's parts, in random colours."""
+    u = s.rng.uniform
+    body, outside = s.body(), 1 - s.inside
+    edges = [
+        body * s.per_cell(u(0.05, 0.5)),
+        s.rim(log_uniform(s.rng, 0.7, 3.5), s.maybe(0.5, -2, 3))
+        * np.exp(u(0, 0.6) * s.noise(4, 25)),
+        body * s.per_cell(0.3) * np.exp(u(0.4, 0.9) * s.noise(1.2, 5)) * 0.6,
+    ]
+    details = [
+        s.nucleus * s.per_cell(0.3),
+        0.3 * s.noise(1.2, 10) * body,
+        s.spots(0.04) * s.inside,
+        blur(s.inside, u(3, 10)),
+        0.25 * s.noise(1.2, 15) * outside,
+        0.25 * _fibres(s) * outside,
+        s.spots(0.003),
+        0.5 * s.strands(),
+        0.2 * s.noise(15, 60),
+    ]
+    weights = np.array([s.maybe(0.35, 0.2, 1) for _ in (*edges, *details)])
+    weights[s.rng.integers(len(edges))] = 1.0
+    colours = s.rng.choice([-1, 1], len(weights), p=[0.35, 0.65]) * weights
+    if s.rng.random() < 0.4:
+        colours = colours * s.rng.normal(0.8, 0.5, (3, len(weights)))
+    return np.tensordot(np.atleast_2d(colours), np.stack([*edges, *details]), 1)

@@ -74,3 +74,11 @@ class Specimen:
         width = log_uniform(self.rng, 0.6, 2.5) * np.exp(0.45 * self.noise(10, 30))
         broken = np.clip(self.noise(25, 70) + self.rng.uniform(0, 1.5), 0, 1)
         return broken / (1 + (distance / width) ** 4)
+
+    def walls(self) -> np.ndarray:
+        """Straight bands between the cells, like a scratch or the side of a channel."""
+        y, x = np.indices(self.shape, np.float32)
+        angle, period = self.rng.uniform(0, np.pi), self.rng.uniform(50, 250)
+        across = (y * np.sin(angle) + x * np.cos(angle) + self.rng.uniform(0, period)) % period
+        half = log_uniform(self.rng, 1, 20)
+        return np.clip(half - np.abs(across - period / 2), 0, 1) * (1 - self.inside)

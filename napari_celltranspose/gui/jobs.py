@@ -1,14 +1,15 @@
 """The one place that starts workers.
 
 Workers never touch Qt. They put callbacks on a queue that a timer empties on the GUI thread, so
-a reply to a cancelled job or a closed panel is simply dropped.
+a reply to a cancelled job or a closed panel is simply dropped. A callback that is a generator
+runs to one ``yield`` on each tick, so that the window answers in between.
 """
 
 from __future__ import annotations
 
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from functools import partial
 from queue import SimpleQueue
@@ -56,6 +57,7 @@ class Jobs(QObject):
         self._replies: SimpleQueue[tuple[Job, Callable[[], object]]] = SimpleQueue()
         self._timer = QTimer(self, interval=15, timeout=self._poll)
         self._polling = False
+        self._unfinished: Generator[None, None, None] | None = None
 
     @property
     def current(self) -> Job | None:
@@ -101,6 +103,7 @@ class Jobs(QObject):
             for job in lane:
                 if job.thread is not None:
                     job.thread.join()
+        self._unfinished = None
         gc.unfreeze()
 
     def _launch(self) -> None:
@@ -135,13 +138,18 @@ class Jobs(QObject):
             for lane in self._lanes.values()
             if lane and lane[0].thread and not lane[0].thread.is_alive()
         ]
-        while not self._replies.empty():
-            job, reply = self._replies.get()
+        while self._unfinished or not self._replies.empty():
             try:
-                if not job.stop.is_set():
-                    reply()
+                if self._unfinished is None:
+                    job, reply = self._replies.get()
+                    if job.stop.is_set() or not isinstance(steps := reply(), Generator):
+                        continue
+                    self._unfinished = steps
+                for _ in self._unfinished:
+                    return
             except Exception as error:
                 self.failed.emit(error)
+            self._unfinished = None
         for lane in ended:
             lane.pop(0)
         self._launch()

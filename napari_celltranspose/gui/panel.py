@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -156,6 +157,7 @@ class Panel(QWidget):
 
         def work(_: Job) -> None:
             entry.get().warm_up()
+            import_module("pandas")  # napari loads it with the first Labels layer
 
         if self._attached:
             self.context.jobs.start("click", "Starting", work, lambda _: None)

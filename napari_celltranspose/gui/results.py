@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -72,7 +73,8 @@ class ResultLayers:
         self.outcome: Outcome | None = None
         self._checksum = 0
 
-    def show(self, outcome: Outcome) -> None:
+    def show(self, outcome: Outcome) -> Iterator[None]:
+        """Yields between layers, since napari takes a while to make each."""
         source, axes, previous = outcome.source, outcome.image.label_axes, self.outcome
         transform, name = source.transform(outcome.t, outcome.region), source.layer.name
         if previous is not None and (
@@ -81,8 +83,6 @@ class ResultLayers:
         ):
             for slot in (self.probability, self.flows, self.masks):
                 slot.release()
-        if previous is not None and _checksum(previous.labels) != self._checksum:
-            self.masks.release()
         if outcome.result is None:
             self.probability.remove()
             self.flows.remove()
@@ -90,8 +90,12 @@ class ResultLayers:
             self.probability.show(
                 source.spread(outcome.result.probability, axes), transform, f"{name} probability"
             )
+            yield
             self.flows.show(source.spread(outcome.colours, axes + "a"), transform, f"{name} flows")
             self.vectors.remove()
+            yield
+        if previous is not None and _checksum(previous.labels) != self._checksum:
+            self.masks.release()
         if isinstance(outcome.labels, list):
             self.masks.release()
             levels = [source.spread(level, axes) for level in outcome.labels]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -93,16 +94,16 @@ class SegmentStep(QWidget):
                 _segment_whole(model, source, part, job, in_memory=True), t=at.t, region=region
             )
 
-        def done(outcome: Outcome) -> None:
+        def done(outcome: Outcome) -> Iterator[None]:
+            yield from self._show(outcome)
             self.segmented = () if view_only else (entry, source)
-            self._show(outcome)
             if tuning != vars(context.session.segment_settings):
                 self._rethreshold()
 
         context.jobs.start("long", "Segmenting", work, done)
 
-    def _show(self, outcome: Outcome) -> None:
-        self.results.show(outcome)
+    def _show(self, outcome: Outcome) -> Iterator[None]:
+        yield from self.results.show(outcome)
         self._context.say(outcome.summary)
         if self.table is not None:
             self.table.show_table({})

@@ -73,6 +73,17 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> Batch:
         return Batch(*(tensor.to(device) for tensor in self))
 
+    def turned(self, rng: np.random.Generator) -> Batch:
+        """The same crops in one of their eight orientations."""
+        batch = self
+        for axis in (0, 1):
+            if rng.random() < 0.5:
+                batch = Batch(*(tensor.flip(axis - 2) for tensor in batch))
+                batch.flows[:, axis].neg_()
+        if rng.random() < 0.5:
+            batch = Batch(*(tensor.mT for tensor in batch._replace(flows=batch.flows.flip(1))))
+        return batch
+
 
 def make_batch(
     rng: np.random.Generator, examples: Sequence[Example], how: Augmentation, network: FlowNetwork
@@ -145,9 +156,9 @@ def _relight(rng: np.random.Generator, image: np.ndarray, how: Augmentation) -> 
             rng, 0.01, 0.1
         )
     if rng.random() < how.degrade / 2:
-        image = _coarsen_rows(image, rng.uniform(2, 6))
+        image = _coarsen_rows(rng, image, rng.uniform(2, 6))
     if how.z_step > 1 and rng.random() < 0.5:
-        image = _coarsen_rows(image, how.z_step * rng.uniform(0.8, 1.5))
+        image = _coarsen_rows(rng, image, how.z_step * rng.uniform(0.8, 1.5))
     if how.fade < 1 and rng.random() < 0.5:
         grain = smooth_noise(rng, side, log_uniform(rng, 1.5, 3.5)) * rng.uniform(0, 0.12)
         image = image * np.float32(log_uniform(rng, how.fade, 1)) + grain
@@ -159,9 +170,9 @@ def _relight(rng: np.random.Generator, image: np.ndarray, how: Augmentation) -> 
     return (image - pivot) * gain.astype(np.float32) + np.float32(pivot + rng.normal(0, reach / 8))
 
 
-def _coarsen_rows(image: np.ndarray, step: float) -> np.ndarray:
-    height, width = image.shape[1:]
-    rows = resize(
-        torch.from_numpy(np.ascontiguousarray(image))[None], (max(2, round(height / step)), width)
-    )
+def _coarsen_rows(rng: np.random.Generator, image: np.ndarray, step: float) -> np.ndarray:
+    """Keep rows ``step`` apart. Most are picked, not averaged, as a plane has all its noise."""
+    pixels, (height, width) = torch.from_numpy(np.ascontiguousarray(image))[None], image.shape[1:]
+    few = max(2, round(height / step)), width
+    rows = F.interpolate(pixels, few, mode="bilinear", antialias=rng.random() < 0.3)
     return resize(rows, (height, width))[0].numpy()

@@ -7,6 +7,7 @@ import pytest
 import tifffile
 import zarr
 from PIL import Image as Picture
+from pylibCZIrw import czi
 
 from napari_celltranspose import FileError, Image, InputError, read_image
 from napari_celltranspose.io.folders import find_images, find_pairs, read_pair
@@ -159,3 +160,26 @@ def test_folders(tmp_path, cells):
     assert [path.name for path in find_images([tmp_path])] == ["a.TIF", "b.tif"]
     (pair,) = find_pairs(tmp_path)
     assert np.array_equal(read_pair(*pair)[1], cells[1])
+
+
+def test_a_czi_keeps_its_axes_spacing_and_channel_names(tmp_path):
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for t, z, c in np.ndindex(STACK.shape[:3]):
+            file.write(STACK[t, z, c], plane={"T": t, "Z": z, "C": c})
+        file.write_metadata(
+            channel_names={0: "DAPI", 1: "GFP"}, scale_x=2e-7, scale_y=2e-7, scale_z=8e-7
+        )
+    image = read_image(tmp_path / "a.czi")
+    assert (image.axes, image.channel_names) == ("TCZYX", ("DAPI", "GFP"))
+    assert image.spacing == pytest.approx((0.8, 0.2, 0.2))
+    assert np.array_equal(np.asarray(image.data), STACK.swapaxes(1, 2))
+
+
+@pytest.mark.parametrize("shape", [(40, 50), (40, 50, 3)])
+def test_a_single_czi_plane_is_a_plane(tmp_path, shape):
+    pixels = np.random.default_rng(0).integers(0, 255, shape, dtype=np.uint8)
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        file.write(pixels)
+        file.write_metadata()
+    image = read_image(tmp_path / "a.czi")
+    assert image.label_shape == (40, 50) and np.array_equal(np.asarray(image.data), pixels)

@@ -93,9 +93,15 @@ def _read_vendor(path: Path) -> Stored:
             f"{path} holds {len(file.scenes)} scenes. Export each as its own file, or pass one scene's array."
         )
     z, y, x = file.physical_pixel_sizes
-    data: Any = file.dask_data
+    # Read lazily, a colour CZI repeats its first sample three times (bioio-czi 3.0).
+    data: Any = file.data if "S" in file.dims.order else file.dask_data
+    single = tuple(i for i, side in enumerate(data.shape[:3]) if side == 1)
     return Stored(
-        data, file.dims.order, (z or x, y, x) if y and x else None, "µm" if y and x else None
+        data.squeeze(single),
+        "".join(axis for i, axis in enumerate(file.dims.order) if i not in single),
+        (z or x, y, x) if y and x else None,
+        "µm" if y and x else None,
+        tuple(map(str, file.channel_names)) if file.dims.C > 1 else (),
     )
 
 

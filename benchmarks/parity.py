@@ -14,7 +14,7 @@ from napari_celltranspose.segmentation.resize import resize
 from napari_celltranspose.settings import SegmentSettings
 from napari_celltranspose.shots import typical_size
 
-AS_CELLPOSE = SegmentSettings(min_size=0.146)  # its 15 px, for cells of 30 px
+AS_CELLPOSE = SegmentSettings(min_size=0.146, confidence_weight=0)  # its 15 px, for 30 px cells
 
 
 def compare(ours, theirs, domain):

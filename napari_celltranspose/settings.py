@@ -72,6 +72,12 @@ class SegmentSettings(Settings):
         "Masks whose flow error is above this are dropped. Higher keeps more; 0 keeps all.",
         range=(0.0, 3.0),
     )
+    confidence_weight: float = _setting(
+        1.0,
+        "Confidence weight",
+        "How much a low cell probability adds to a mask's flow error, and a high one takes off; 0 for Cellpose's rule. Not used with 3-D flows.",
+        range=(0.0, 5.0),
+    )
     min_size: float = _setting(
         0.2,
         "Smallest cell",

@@ -182,4 +182,5 @@ def test_a_single_czi_plane_is_a_plane(tmp_path, shape):
         file.write(pixels)
         file.write_metadata()
     image = read_image(tmp_path / "a.czi")
-    assert image.label_shape == (40, 50) and np.array_equal(np.asarray(image.data), pixels)
+    assert image.label_shape == (40, 50)
+    assert np.array_equal(np.asarray(image.data), pixels)

@@ -54,7 +54,7 @@ def test_huge_long_and_ring_shaped_cells_stay_whole():
 def test_masks_with_wrong_flows_are_dropped():
     labels = balls((100, 100))
     flows = labels_to_flows(labels)
-    flows[:, labels == 1] *= 0.2
+    flows[:, labels == 1] *= 0.1
     found = flows_to_masks(flows, (labels > 0).astype(np.float32))
     assert ap50(labels * (labels != 1), found) == 1
 
@@ -99,3 +99,13 @@ def test_kernels_agree_across_threads():
             np.array_equal(found, round_trip(labels))
             for found in pool.map(round_trip, [labels] * 8)
         )
+
+
+@pytest.mark.parametrize(("weight", "kept"), [(0, [True, True]), (1, [True, False])])
+def test_a_barely_probable_mask_is_dropped_though_its_flows_fit(weight, kept):
+    labels = np.zeros((40, 80), np.int32)
+    labels[8:32, 8:32], labels[8:32, 48:72] = 1, 2
+    probability = np.float32([0, 0.95, 0.55])[labels]
+    settings = SegmentSettings(confidence_weight=weight)
+    found = flows_to_masks(labels_to_flows(labels), probability, 24, settings)
+    assert (found[20, [20, 60]] > 0).tolist() == kept

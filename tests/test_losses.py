@@ -98,4 +98,5 @@ def test_a_turned_batch_keeps_its_flows_true():
         seen.add(turned.masks.numpy().tobytes())
         assert torch.equal(turned.images[:, 0], turned.masks.float())
         assert flow_errors(turned.masks[0].contiguous().numpy(), turned.flows[0].numpy())[1] < 0.01
-    assert len(seen) == 8 and torch.equal(batch.flows, flows)
+    assert len(seen) == 8
+    assert torch.equal(batch.flows, flows)

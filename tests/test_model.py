@@ -23,6 +23,7 @@ from napari_celltranspose import (
     synthesize,
 )
 from napari_celltranspose.io.places import BUNDLED_MODEL
+from napari_celltranspose.settings import SegmentSettings
 from napari_celltranspose.training.partial import complete_labels
 
 
@@ -162,9 +163,25 @@ def test_a_model_remembers_its_channels(base, cells, tmp_path):
         loaded.segment(stack[:2], "CYX")
 
 
-def test_the_bundled_model_is_a_version_1_file_under_15_mb():
+def test_the_bundled_model_is_under_15_mb_and_has_the_default_settings():
     assert BUNDLED_MODEL.stat().st_size < 15e6
-    assert b'\\"version\\": 1' in BUNDLED_MODEL.read_bytes()[:2000]
+    assert Model.load().settings == SegmentSettings()
+
+
+def test_a_version_1_model_opens_whole_and_checks_masks_as_it_did(tmp_path):
+    """The sample has the header and array shapes of a real version 1 file, without 10 MB of weights."""
+    sample = json.loads((Path(__file__).parent / "data/version1-model.json").read_text())
+    rng = np.random.default_rng(0)
+    arrays = {
+        name: np.asarray(rng.random(shape), dtype)
+        for name, (dtype, shape) in sample["arrays"].items()
+    }
+    save_file(arrays, tmp_path / "m.safetensors", {"celltranspose": json.dumps(sample["header"])})
+    model = Model.load(tmp_path / "m.safetensors")
+    assert (model.cell_size, model.info.channels, model.info.channel_count) == (21.5, (2, 0), 2)
+    assert vars(model.settings) == sample["header"]["settings"] | {"confidence_weight": 0}
+    state = model.network.state_dict()
+    assert all(np.array_equal(state[name], array) for name, array in arrays.items())
 
 
 class Trap:

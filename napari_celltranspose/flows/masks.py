@@ -16,6 +16,7 @@ from .diffusion import flow_errors
 
 _HOLE = 0.15  # gaps up to this share of a cell are filled; a ring's hole is larger
 _SECTION_SLACK = 1.35  # a volume's flows come from sections, so even a perfect mask has some error
+_USUAL_CONFIDENCE = 0.7  # of the way from the probability threshold to 1
 _SINK_RADIUS = 2.5  # at the nominal size
 
 
@@ -56,7 +57,7 @@ def flows_to_masks(
     kernels.tidy(labels, smallest / math.prod(voxel[-ndim:]), _HOLE)
     if settings.flow_threshold > 0:
         errors = (
-            flow_errors(labels[0], field[:, 0])
+            doubts(labels[0], field[:, 0], probability[coarse[1:]], settings)
             if ndim == 2
             else flow_errors(labels, field) / _SECTION_SLACK
         )
@@ -68,6 +69,19 @@ def flows_to_masks(
         )
         kernels.tidy(labels, 1.0, _HOLE)
     return labels.reshape(shape)
+
+
+def doubts(
+    labels: np.ndarray, flows: np.ndarray, probability: np.ndarray, settings: SegmentSettings
+) -> np.ndarray:
+    """For each id of a plane, its flow error, raised if the network is unsure that it is a cell."""
+    errors = flow_errors(labels, flows)
+    cells, threshold = labels > 0, settings.probability_threshold
+    ids = labels[cells]
+    areas = np.maximum(np.bincount(ids, minlength=1), 1)
+    confidence = np.bincount(ids, probability[cells] - threshold, 1) / areas / (1 - threshold)
+    errors[1:] += settings.confidence_weight * (_USUAL_CONFIDENCE - confidence[1:])
+    return errors
 
 
 def _group(sinks: np.ndarray, radius: float) -> np.ndarray:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..model import Model
     from ..segmentation.plan import Plan
 
-LIVE = ("probability_threshold", "flow_threshold", "min_size", "track")
+LIVE = ("probability_threshold", "flow_threshold", "confidence_weight", "min_size", "track")
 """The settings that change the masks without the network."""
 
 

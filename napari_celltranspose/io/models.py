@@ -17,6 +17,9 @@ from ..settings import SegmentSettings, check_cell_size
 from .atomic import replacing
 from .tensors import read_tensors
 
+_FLOWS_ALONE = SegmentSettings(confidence_weight=0.0)
+"""How Cellpose checks masks, and so do models saved in format version 1."""
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -51,7 +54,7 @@ def read_model(path: Path) -> tuple[FlowNetwork, ModelInfo]:
             size and check_cell_size(size),
             channels and tuple(channels),
             header["channel_count"],
-            SegmentSettings(**header["settings"]),
+            _FLOWS_ALONE.changed(**header["settings"]),
         )
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise FileError(
@@ -101,7 +104,7 @@ def _read_cellpose(path: Path) -> tuple[FlowNetwork, ModelInfo]:
         raise FileError(
             f"{path} is not the standard residual U-Net of Cellpose 1 to 3: {str(error)[:200]}"
         ) from error
-    return network, ModelInfo(size)
+    return network, ModelInfo(size, settings=_FLOWS_ALONE)
 
 
 def _other_variant(state: dict[Any, Any]) -> str | None:

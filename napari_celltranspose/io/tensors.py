@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from ..errors import FileError
 from .atomic import replacing
 
-VERSIONS = {"model": 1, "session": 1, "checkpoint": 1}
+VERSIONS = {"model": 2, "session": 2, "checkpoint": 1}
 _KEY = "celltranspose"
 
 

@@ -16,8 +16,9 @@ from .tiles import Predictor
 
 _CHUNK_PIXELS = 1_500_000
 _SMOOTHING = 1 / 15  # cell sizes; sections are predicted apart, so their flows are streaky
-# A section that only grazes a cell tends to miss it. This power makes a mean of 0.3 read as 0.5.
-_GRAZING = 0.58
+# A section that only grazes a cell tends to miss it. This power makes a mean of 0.27 read as 0.5.
+_GRAZING = 0.53
+_VOTES = (0.2, 0.4, 0.4)  # on the probability: xy takes the glow above and below a cell for a cell
 
 
 def predict_fields(
@@ -30,7 +31,7 @@ def predict_fields(
     for normal, part in monitor.each(normals):
         # Each flow component is the mean of the views that see its axis.
         targets = [out[index - 4].movedim(normal, 0) for index in range(4) if index != normal]
-        shares = (1 / 2, 1 / 2, 1 / 3) if plan.mode == "3d" else (1.0, 1.0, 1.0)
+        shares = (0.5, 0.5, _VOTES[normal]) if plan.mode == "3d" else (1.0, 1.0, 1.0)
         for start, sections in _sections(predictor, volume, normal, plan, part):
             values = sections[:, 0], sections[:, 1], sections[:, 2].sigmoid()
             for target, share, value in zip(targets, shares, values, strict=True):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..flows.diffusion import flow_errors
+from ..flows.masks import doubts
 from ..segmentation.frames import segment_plane
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
@@ -53,14 +53,15 @@ def complete_labels(
 
     The user's pixels weigh 1. Elsewhere only what is nearly sure counts, and for less: masks
     that pass the flow check are cells; pixels of low probability, and masks far unlike every
-    cell the user outlined, are not. The rest weighs 0.
+    cell the user outlined, are not. The rest weighs 0, and so do the guessed cells unless
+    ``trust`` is set: a network that has not yet adapted would teach itself its own outlines.
     """
     guess, flows, probability = segment_plane(
         predictor, shot.pixels, replace(plan, settings=plan.settings.changed(flow_threshold=0.0))
     )
     areas = np.bincount(guess.ravel())
     wrong = np.bincount(guess[shot.known], minlength=len(areas)) > 0.2 * areas
-    sure = flow_errors(guess, flows) < plan.settings.flow_threshold
+    sure = doubts(guess, flows, probability, plan.settings) < plan.settings.flow_threshold
     unlike = np.zeros(len(areas), bool)
     if usual is not None and guess.any():
         unlike[1:] = (np.abs(looks(shot, guess) - usual[0]) > _UNLIKE * usual[1]).any(axis=1)

@@ -111,8 +111,17 @@ class SegmentSettings(Settings):
 class AdaptSettings(Settings):
     """How a model learns from shots. Symbols are the paper's."""
 
-    steps: int = _setting(200, "Steps", "Gradient steps in all.", range=(1, 100_000))
+    steps: int = _setting(180, "Steps", "Gradient steps in all.", range=(1, 100_000))
     batch: int = _setting(4, "Batch size", "Crops in each step.", range=(1, 64))
+    crop: int = _setting(
+        96, "Crop size", "The side of a crop, at the network's scale.", range=(48, 256)
+    )
+    frozen_width: int = _setting(
+        192,
+        "Frozen layers",
+        "Kernels with at least this many outputs, the deepest ones, do not learn; 0 lets all learn.",
+        range=(0, 1024),
+    )
     optimizer: str = _setting(
         "adam",
         "Optimiser",
@@ -169,6 +178,8 @@ RECIPES = {
     "quick": AdaptSettings(steps=60),
     "paper": AdaptSettings(
         batch=2,
+        crop=112,
+        frozen_width=0,
         optimizer="sgd",
         rate=1e-2,
         clip=1.0,  # not in the paper; without it the contrastive flow loss wrecks the network

@@ -66,14 +66,17 @@ def _adapt(
 ) -> FlowNetwork:
     monitor.report(0.0)
     network = copy.deepcopy(base).eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for kernel in network.parameters():
+        kernel.requires_grad_(not (kernel.ndim == 4 and 0 < settings.frozen_width <= len(kernel)))
     rng = np.random.default_rng((seed, 0))
+    side = settings.crop // network.multiple * network.multiple
     contrastive = (
         round(settings.steps * settings.contrastive_share)
         if settings.gamma_mask or settings.gamma_flow
         else 0
     )
-    branch = SourceBranch(network, source, settings, seed) if contrastive else None
-    how = _VARIED if settings.relight else _PLAIN
+    branch = SourceBranch(network, source, settings, side, seed) if contrastive else None
+    how = replace(_VARIED if settings.relight else _PLAIN, side=side)
     if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
         how = replace(
             how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
@@ -112,7 +115,7 @@ def _adapt(
             on_step(step, plain[0], network)
     if settings.guard and not settings.live_norm:
         stay_near(network, base, shots, plans)
-    return network.cpu().eval()
+    return network.requires_grad_().cpu().eval()
 
 
 def _optimizers(

@@ -15,7 +15,6 @@ from .augment import Augmentation, Batch, Example, make_batch
 from .losses import contrastive_flow_loss, contrastive_mask_loss
 from .sources import synthetic_example
 
-_CROPS = Augmentation(contrast=1.0, stretch=1.0, degrade=0.0)
 _SYNTHETIC, _FROZEN = 8, 32
 
 
@@ -31,9 +30,11 @@ class SourceBranch:
         network: FlowNetwork,
         examples: Sequence[Example] | None,
         settings: AdaptSettings,
+        side: int,
         seed: int,
     ) -> None:
         self._network, self._settings = network, settings
+        self._crops = Augmentation(side, contrast=1.0, stretch=1.0, degrade=0.0)
         self._rng = np.random.default_rng((seed, 2))
         self._examples = examples or [
             synthetic_example((seed, i), network, side=128) for i in range(_SYNTHETIC)
@@ -47,7 +48,7 @@ class SourceBranch:
                 self._frozen = self._run(self._examples)
 
     def _run(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-        batch = make_batch(self._rng, examples, _CROPS, self._network).to(self._network.device)
+        batch = make_batch(self._rng, examples, self._crops, self._network).to(self._network.device)
         return forward(self._network, batch.images), batch.masks
 
     def loss(self, outputs: Tensor, batch: Batch) -> Tensor:

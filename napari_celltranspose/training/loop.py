@@ -18,7 +18,7 @@ def make_optimizers(
     """Muon for the inner kernels (unless ``kernel_rate`` is 0) and AdamW for the rest."""
     inner: list[Tensor] = []
     rest: list[Tensor] = []
-    for parameter in network.parameters():
+    for parameter in (p for p in network.parameters() if p.requires_grad):
         is_inner = kernel_rate > 0 and parameter.ndim == 4 and min(parameter.shape[:2]) >= 16
         (inner if is_inner else rest).append(parameter)
     adam = torch.optim.AdamW(rest, rate, betas=(0.9, 0.99), weight_decay=0.0, fused=True)

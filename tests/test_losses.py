@@ -2,14 +2,11 @@
 
 import math
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_celltranspose.flows.diffusion import flow_errors, labels_to_flows
-from napari_celltranspose.training.augment import Batch
 from napari_celltranspose.training.losses import (
     contrastive_flow_loss,
     contrastive_mask_loss,
@@ -86,17 +83,3 @@ def test_equations_5_to_7(seed):
 @pytest.mark.parametrize(("targets", "sources"), [(0, 5), (5, 0)])
 def test_a_patch_without_cells_has_no_flow_loss(targets, sources):
     assert contrastive_flow_loss(randn(targets, 2), randn(targets, 2), randn(sources, 2), 0.05) == 0
-
-
-def test_a_turned_batch_keeps_its_flows_true():
-    labels = np.zeros((40, 40), np.int32)
-    labels[5:16, 8:33] = 1
-    flows, masks = torch.from_numpy(labels_to_flows(labels))[None], torch.from_numpy(labels)[None]
-    batch, seen = Batch(masks[None].float(), flows.clone(), masks, masks), set()
-    for seed in range(40):
-        turned = batch.turned(np.random.default_rng(seed))
-        seen.add(turned.masks.numpy().tobytes())
-        assert torch.equal(turned.images[:, 0], turned.masks.float())
-        assert flow_errors(turned.masks[0].contiguous().numpy(), turned.flows[0].numpy())[1] < 0.01
-    assert len(seen) == 8
-    assert torch.equal(batch.flows, flows)

@@ -253,9 +253,6 @@ def train(
     workers: Annotated[
         int, typer.Option(min=0, max=256, help="Processes that make crops, to keep a GPU busy.")
     ] = 0,
-    repeats: Annotated[
-        int, typer.Option(min=0, max=16, help="Recent batches added to each step, on a fast GPU.")
-    ] = 0,
     synthetic: Annotated[
         float, typer.Option(min=0, max=1, help="The share of synthetic crops.")
     ] = 0.6,
@@ -291,7 +288,6 @@ def train(
                 checkpoint,
                 batch=batch,
                 workers=workers,
-                repeats=repeats,
                 synthetic=synthetic,
                 seed=seed,
                 monitor=Monitor(progress),

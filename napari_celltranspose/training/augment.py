@@ -73,17 +73,6 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> Batch:
         return Batch(*(tensor.to(device) for tensor in self))
 
-    def turned(self, rng: np.random.Generator) -> Batch:
-        """The same crops in one of their eight orientations."""
-        batch = self
-        for axis in (0, 1):
-            if rng.random() < 0.5:
-                batch = Batch(*(tensor.flip(axis - 2) for tensor in batch))
-                batch.flows[:, axis].neg_()
-        if rng.random() < 0.5:
-            batch = Batch(*(tensor.mT for tensor in batch._replace(flows=batch.flows.flip(1))))
-        return batch
-
 
 def make_batch(
     rng: np.random.Generator, examples: Sequence[Example], how: Augmentation, network: FlowNetwork

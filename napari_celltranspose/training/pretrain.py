@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +27,6 @@ _AUGMENTATION = Augmentation(
     side=144, scale=(0.58, 1.6), stretch=1.4, bend=2.5, contrast=2.6, degrade=0.2, recolour=0.15
 )
 _SAVE_EVERY = 60.0  # seconds
-_RECENT = 50  # batches kept on the device, for each one that a step repeats
 
 
 @dataclass
@@ -56,7 +54,6 @@ def pretrain(
     *,
     batch: int = 10,
     workers: int = 0,
-    repeats: int = 0,
     synthetic: float = 0.6,
     seed: int = 0,
     monitor: Monitor = SILENT,
@@ -64,7 +61,6 @@ def pretrain(
     """Train ``network`` in place, carrying on from ``checkpoint`` if that exists.
 
     A step's batch depends only on the arguments and the step, so a resumed run sees the same data.
-    Each step also takes ``repeats`` recent batches, flipped, for a GPU that outruns the workers.
     """
     template = copy.deepcopy(network).cpu()  # what the workers get, away from the GPU
     batches = _Batches(
@@ -91,13 +87,8 @@ def pretrain(
         )
     )
 
-    recent: deque[Batch] = deque(maxlen=1 + _RECENT * repeats)
-
     def loss_at(step: int) -> Tensor:
-        recent.append(next(loader).to(device))
-        rng = np.random.default_rng((seed, step, 2))
-        again = [recent[index].turned(rng) for index in rng.integers(len(recent), size=repeats)]
-        crops = Batch(*map(torch.cat, zip(recent[-1], *again, strict=True)))
+        crops = next(loader).to(device)
         return segmentation_loss(forward(network, crops.images), *crops[1:], nu=0.25)
 
     saved = time.monotonic()

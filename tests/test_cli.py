@@ -83,6 +83,14 @@ def test_train(run):
     assert Model.load("new.safetensors").digest != Model.load().digest
 
 
+def test_train_further_with_a_worker(run, base):
+    base.save("base.safetensors")
+    command = "train data --out new.safetensors --steps 1 --batch 2 --workers 1"
+    assert run(command + " --start base.safetensors")[0] == 0
+    change = (Model.load("new.safetensors").network.head.weight - base.network.head.weight).abs()
+    assert 0 < change.max() < 1e-3
+
+
 def test_training_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr(pretrain, "_SAVE_EVERY", -1)
     monkeypatch.setenv("CELLTRANSPOSE_DEVICE", "cpu")

@@ -132,6 +132,15 @@ def test_unlabelled_cells_are_not_learned_as_background(model, cells):
     assert ap50(labels, model.adapt([shot], steps=30).segment(image).labels) == 1
 
 
+def test_the_deepest_kernels_learn_only_when_asked(base, shot):
+    before = base.network.context.first.conv.weight
+    frozen = base.adapt([shot], steps=2)
+    assert torch.equal(frozen.network.context.first.conv.weight, before)
+    assert not torch.equal(frozen.network.head.weight, base.network.head.weight)
+    thawed = frozen.adapt([shot], steps=2, frozen_width=0, crop=70)
+    assert not torch.equal(thawed.network.context.first.conv.weight, before)
+
+
 def test_cancelling(model, shot, cells):
     steps = []
     with pytest.raises(Cancelled):

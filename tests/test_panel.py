@@ -320,3 +320,17 @@ def test_the_windows_dll_failure_names_its_fix(monkeypatch):
     monkeypatch.setattr(builtins, "__import__", failing)
     with pytest.raises(CellTransposeError, match="Qt is loaded first.*import torch"):
         import_model()
+
+
+def test_a_result_is_shown_a_layer_at_a_time_and_a_late_cancel_cannot_split_it(ui, cells):
+    show(ui, cells[0])
+    ui.panel.segment_step.cell_size = 30
+    ui.panel.segment_step.segment.click()
+    jobs, counts = ui.context.jobs, []
+    jobs.current.thread.join()
+    while jobs.busy:
+        jobs._poll()
+        counts.append(len(ui.viewer.layers))
+        jobs.cancel("long")
+    assert counts[:3] == [2, 3, 4]
+    assert ap50(cells[1], ui.panel.segment_step.results.masks.layer.data) > 0.9

@@ -37,12 +37,6 @@ class Patches:
         self._shown: tuple[Any, ...] = ()
         self._data = np.zeros((0, 0), np.int32)
         context.changed.connect(self.refresh)
-        viewer.dims.events.ndisplay.connect(self._set_contour, position="first")
-
-    def _set_contour(self) -> None:
-        """napari has no contours in 3-D, and complains if it is asked for them."""
-        if self.outlines.layer is not None:
-            self.outlines.layer.contour = int(self._context.viewer.dims.ndisplay == 2)
 
     def on_source(self) -> list[Draft]:
         """The drafts that belong to the image being worked on."""
@@ -80,7 +74,7 @@ class Patches:
         colours[0], colours[_BACKGROUND_ID] = 0, transform_color(BACKGROUND)
         layer.colormap = CyclicLabelColormap(colors=colours)
         if fresh:
-            self._set_contour()
+            layer.contour = 1
             layer.brush_size = max(2, round(max(draft.labels.shape) / 30))
             layer.selected_label = self._context.session.next_id
             # napari is still in the middle of the stroke when it says so.

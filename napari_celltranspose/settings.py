@@ -114,12 +114,15 @@ class AdaptSettings(Settings):
     steps: int = _setting(180, "Steps", "Gradient steps in all.", range=(1, 100_000))
     batch: int = _setting(4, "Batch size", "Crops in each step.", range=(1, 64))
     crop: int = _setting(
-        96, "Crop size", "The side of a crop, at the network's scale.", range=(48, 256)
+        96,
+        "Crop size",
+        "The side of a crop, at the network's scale; a third more for shots from volumes.",
+        range=(48, 256),
     )
     frozen_width: int = _setting(
         192,
         "Frozen layers",
-        "Kernels with at least this many outputs, the deepest ones, do not learn; 0 lets all learn.",
+        "Kernels with at least this many outputs, the deepest ones, do not learn, except from volumes; 0 lets all learn.",
         range=(0, 1024),
     )
     optimizer: str = _setting(

@@ -66,21 +66,23 @@ def _adapt(
 ) -> FlowNetwork:
     monitor.report(0.0)
     network = copy.deepcopy(base).eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    how = _VARIED if settings.relight else _PLAIN
+    if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
+        how = replace(
+            how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
+        )
+        # Three views are more to learn than one, and segmenting a volume takes long anyway.
+        settings = settings.changed(crop=min(settings.crop * 4 // 3, 256), frozen_width=0)
+    how = replace(how, side=settings.crop // network.multiple * network.multiple)
     for kernel in network.parameters():
         kernel.requires_grad_(not (kernel.ndim == 4 and 0 < settings.frozen_width <= len(kernel)))
     rng = np.random.default_rng((seed, 0))
-    side = settings.crop // network.multiple * network.multiple
     contrastive = (
         round(settings.steps * settings.contrastive_share)
         if settings.gamma_mask or settings.gamma_flow
         else 0
     )
-    branch = SourceBranch(network, source, settings, side, seed) if contrastive else None
-    how = replace(_VARIED if settings.relight else _PLAIN, side=side)
-    if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
-        how = replace(
-            how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
-        )
+    branch = SourceBranch(network, source, settings, how.side, seed) if contrastive else None
     plans = [
         Plan.of_plane(shot.steps, cell_size, network.nominal_size, SegmentSettings())
         for shot in shots

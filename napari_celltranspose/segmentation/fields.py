@@ -16,8 +16,8 @@ from .tiles import Predictor
 
 _CHUNK_PIXELS = 1_500_000
 _SMOOTHING = 1 / 15  # cell sizes; sections are predicted apart, so their flows are streaky
-# A section that only grazes a cell tends to miss it. This power makes a mean of 0.27 read as 0.5.
-_GRAZING = 0.53
+# A section that only grazes a cell tends to miss it. This power makes a mean of 0.33 read as 0.5.
+_GRAZING = 0.625
 _VOTES = (0.2, 0.4, 0.4)  # on the probability: xy takes the glow above and below a cell for a cell
 
 

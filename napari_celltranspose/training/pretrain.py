@@ -89,7 +89,9 @@ def pretrain(
 
     def loss_at(step: int) -> Tensor:
         crops = next(loader).to(device)
-        return segmentation_loss(forward(network, crops.images), *crops[1:], nu=0.25)
+        return segmentation_loss(
+            forward(network, crops.images), crops.flows, crops.masks, crops.weights, nu=0.25
+        )
 
     saved = time.monotonic()
     for step, _ in descend(optimizers, ramp(steps, 100, 0.6), loss_at, remaining, monitor):

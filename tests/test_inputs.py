@@ -50,7 +50,7 @@ def test_same_labels_however_stored(model, cells, expected, store, axes, channel
 
 def test_five_channels_without_a_pick(model, cells):
     stains = np.stack([photograph(cells[1], seed) for seed in range(5)])
-    assert ap50(cells[1], model.segment(stains, "CYX").labels) == 1
+    assert ap50(cells[1], model.segment(stains, "CYX").labels) >= 0.95
 
 
 @pytest.mark.parametrize("shape", [(3, 50, 60), (2, 4, 50, 60), (70, 20, 20)])

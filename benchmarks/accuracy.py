@@ -10,8 +10,8 @@ from common import domains, print_table, remembered
 from matplotlib.figure import Figure
 
 from napari_celltranspose import Model, Shot
-from napari_celltranspose.regions import whole
-from napari_celltranspose.shots import typical_size
+from napari_celltranspose.core.regions import whole
+from napari_celltranspose.core.shots import typical_size
 
 POOL_STEPS = 600
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from napari_celltranspose import Model
-from napari_celltranspose.metrics import Overlaps
+from napari_celltranspose.core.metrics import Overlaps
 from napari_celltranspose.segmentation.clicks import Candidate
 from napari_celltranspose.session import proposals
 

@@ -7,7 +7,7 @@ import typer
 from common import domains, print_table, timed
 
 from napari_celltranspose import Model
-from napari_celltranspose.regions import whole
+from napari_celltranspose.core.regions import whole
 from napari_celltranspose.segmentation.clicks import outline_candidates
 
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from napari_celltranspose import Model
 from napari_celltranspose.batch.labelled import mean_scores
-from napari_celltranspose.metrics import THRESHOLDS
-from napari_celltranspose.shots import typical_size
+from napari_celltranspose.core.metrics import THRESHOLDS
+from napari_celltranspose.core.shots import typical_size
 
 TABLE_2 = {
     0: (0.3815, 0.5829, 0.5408),

@@ -9,10 +9,10 @@ from cellpose import dynamics, metrics, models
 from common import domains, print_table
 
 from napari_celltranspose import Model, scores
+from napari_celltranspose.core.settings import SegmentSettings
+from napari_celltranspose.core.shots import typical_size
 from napari_celltranspose.flows.masks import flows_to_masks
 from napari_celltranspose.segmentation.resize import resize
-from napari_celltranspose.settings import SegmentSettings
-from napari_celltranspose.shots import typical_size
 
 AS_CELLPOSE = SegmentSettings(min_size=0.146, confidence_weight=0)  # its 15 px, for 30 px cells
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from scipy import ndimage
 
-from napari_celltranspose.shots import typical_size
+from napari_celltranspose.core.shots import typical_size
 
 OURS = [sys.executable, "-m", "napari_celltranspose"]
 # A child's peak memory starts from its parent's, so a small go-between starts the command.

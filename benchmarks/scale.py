@@ -10,7 +10,7 @@ from common import Domain, domains, print_table
 from processes import OURS, mosaic, run
 
 from napari_celltranspose import Model, scores, segment_to_zarr
-from napari_celltranspose.labels import count_cells
+from napari_celltranspose.core.labels import count_cells
 
 GROWTH = {
     "planes": ("red_cells", [(5060, 5060), (16_000, 16_000)]),

@@ -15,22 +15,22 @@ from typing import Any
 import numpy as np
 import torch
 
-from .errors import InputError
+from .core.errors import InputError
+from .core.images import Image
+from .core.progress import SILENT, Cancel, Monitor, Progress
+from .core.regions import whole
+from .core.settings import SegmentSettings, check_cell_size, recipe_settings
+from .core.shots import Shot, typical_size
 from .flows.masks import flows_to_masks
-from .images import Image
 from .io.models import ModelInfo, model_contents, read_model, write_cellpose
 from .io.places import BUNDLED_MODEL
 from .io.tensors import to_bytes, write_tensors
 from .networks.base import FlowNetwork
-from .progress import SILENT, Cancel, Monitor, Progress
-from .regions import whole
 from .segmentation.clicks import outline_candidates
 from .segmentation.frames import Result, check_fits, segment_image
 from .segmentation.plan import Plan
 from .segmentation.sizing import estimate_cell_size
 from .segmentation.tiles import Predictor
-from .settings import SegmentSettings, check_cell_size, recipe_settings
-from .shots import Shot, typical_size
 
 Channels = int | Sequence[int] | None
 StrPath = str | PathLike[str]

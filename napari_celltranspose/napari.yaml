@@ -8,7 +8,7 @@ contributions:
       python_name: napari_celltranspose.gui.panel:Panel
     - id: napari-celltranspose.sample
       title: Synthetic cells
-      python_name: napari_celltranspose.samples:napari_cells
+      python_name: napari_celltranspose.training.synthetic.sample:napari_cells
     - id: napari-celltranspose.reader
       title: Read CZI, ND2 and LIF
       python_name: napari_celltranspose.gui.reader:get_reader

@@ -19,9 +19,9 @@ from PIL import Image as Picture
 from PIL import ImageDraw
 from skimage.measure import find_contours
 
-from napari_celltranspose.labels import cell_sizes
-from napari_celltranspose.metrics import Overlaps
-from napari_celltranspose.samples import sample_cells
+from napari_celltranspose.core.labels import cell_sizes
+from napari_celltranspose.core.metrics import Overlaps
+from napari_celltranspose.training.synthetic.sample import sample_cells
 
 
 def main():

@@ -10,8 +10,8 @@ import tifffile
 import typer
 from skimage.transform import resize
 
+from napari_celltranspose.core.labels import cell_sizes
 from napari_celltranspose.io.folders import find_pairs, read_pair
-from napari_celltranspose.labels import cell_sizes
 
 
 def main(source: Path, out: Path, cell_size: float = 36):

@@ -17,7 +17,7 @@ from skimage.measure import points_in_poly, regionprops_table
 from napari_celltranspose import Image, measure, segment_files
 from napari_celltranspose.batch.outlines import write_geojson, write_rois
 from napari_celltranspose.batch.store import LabelStore
-from napari_celltranspose.regions import blocks
+from napari_celltranspose.core.regions import blocks
 
 EXPORTS = ["table", "rois", "geojson", "overlay"]
 

@@ -14,8 +14,8 @@ from phantoms import ap50, nuclei
 from napari_celltranspose import Image, read_image, scores, segment_files, segment_to_zarr
 from napari_celltranspose.batch import blocks
 from napari_celltranspose.batch.store import LabelStore
-from napari_celltranspose.labels import count_cells, split_pieces
-from napari_celltranspose.progress import SILENT
+from napari_celltranspose.core.labels import count_cells, split_pieces
+from napari_celltranspose.core.progress import SILENT
 
 
 def assert_same_cells(whole, blocked):

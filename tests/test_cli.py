@@ -10,8 +10,8 @@ from phantoms import centres
 
 from napari_celltranspose import Cancelled, Model, Shot
 from napari_celltranspose.cli.main import main
+from napari_celltranspose.core.progress import Monitor
 from napari_celltranspose.networks.registry import new_network
-from napari_celltranspose.progress import Monitor
 from napari_celltranspose.training import pretrain
 
 

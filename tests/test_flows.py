@@ -8,11 +8,11 @@ from phantoms import ap50, balls
 from scipy import ndimage
 
 from napari_celltranspose import scores, synthesize
+from napari_celltranspose.core.labels import split_pieces
+from napari_celltranspose.core.settings import SegmentSettings
 from napari_celltranspose.flows.diffusion import flow_errors, labels_to_flows
 from napari_celltranspose.flows.kernels import tidy
 from napari_celltranspose.flows.masks import flows_to_masks
-from napari_celltranspose.labels import split_pieces
-from napari_celltranspose.settings import SegmentSettings
 
 seeds = st.integers(0, 10_000)
 

@@ -10,7 +10,7 @@ from phantoms import ap50, balls, nuclei, photograph
 from scipy import ndimage
 
 from napari_celltranspose import Image, InputError, Model
-from napari_celltranspose.images import arrange
+from napari_celltranspose.core.images import arrange
 from napari_celltranspose.segmentation.tiles import Predictor
 
 
@@ -198,7 +198,7 @@ def test_float32_agrees(model, cells, expected, monkeypatch):
 
 @pytest.mark.parametrize(("noise", "gain"), [(0, 1), (3, 1), (3, 30)])
 def test_a_few_cells_that_a_large_frames_windows_all_miss(model, cells, monkeypatch, noise, gain):
-    monkeypatch.setattr("napari_celltranspose.images._MEASURE_WHOLE", 10)
+    monkeypatch.setattr("napari_celltranspose.core.images._MEASURE_WHOLE", 10)
     pixels = np.random.default_rng(0).normal(0, noise, (760, 760))
     pixels[:130, :180] += ndimage.gaussian_filter((cells[1][:130, :180] > 0) * 150.0 * gain, 1)
     image, corner = Image(pixels), (slice(0, 1), slice(0, 130), slice(0, 180))

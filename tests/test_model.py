@@ -22,8 +22,8 @@ from napari_celltranspose import (
     scores,
     synthesize,
 )
+from napari_celltranspose.core.settings import SegmentSettings
 from napari_celltranspose.io.places import BUNDLED_MODEL
-from napari_celltranspose.settings import SegmentSettings
 from napari_celltranspose.training.partial import complete_labels
 
 

@@ -3,7 +3,7 @@ import pytest
 from phantoms import ap50, centres, nuclei
 
 from napari_celltranspose import Shot
-from napari_celltranspose.labels import count_cells, split_pieces
+from napari_celltranspose.core.labels import count_cells, split_pieces
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..errors import FileError, InputError
+from ..core.errors import FileError, InputError
+from ..core.images import Image
+from ..core.progress import Cancel, Monitor, Progress
+from ..core.regions import Region, blocks, extent, is_cut, offset, relative, whole
 from ..flows.kernels import tidy
-from ..images import Image
 from ..io.atomic import replacing
 from ..model import Model
-from ..progress import Cancel, Monitor, Progress
-from ..regions import Region, blocks, extent, is_cut, offset, relative, whole
 from ..segmentation.linking import Linker
 from ..segmentation.plan import Plan
 from .store import LabelStore

@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..errors import Cancelled, InputError
-from ..images import Image
+from ..core.errors import Cancelled, InputError
+from ..core.images import Image
+from ..core.progress import Cancel, Monitor, Progress
 from ..io.atomic import replacing, scratch
 from ..io.folders import find_images
 from ..io.reading import read_image
 from ..io.tables import write_csv
 from ..io.tiff import write_labels_tiff
 from ..model import Model
-from ..progress import Cancel, Monitor, Progress
 from .blocks import needs_blocks, segment_into
 from .outputs import ENDINGS, Outputs, output_names
 from .store import LabelStore

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..errors import FileError, InputError
-from ..images import Image, arrange
+from ..core.errors import FileError, InputError
+from ..core.images import Image, arrange
+from ..core.labels import box_size, count_cells, separate_cells, split_pieces
+from ..core.metrics import scores
+from ..core.progress import SILENT, Monitor
+from ..core.shots import Shot
 from ..io.folders import find_pairs, read_pair
-from ..labels import box_size, count_cells, separate_cells, split_pieces
-from ..metrics import scores
 from ..model import Model
-from ..progress import SILENT, Monitor
-from ..shots import Shot
 
 Click = tuple[str, Sequence[float]]
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from skimage.measure import regionprops
 
-from ..images import Image
-from ..progress import Cancel, Monitor, Progress
-from ..regions import Region
-from ..shots import label_image
+from ..core.images import Image
+from ..core.progress import Cancel, Monitor, Progress
+from ..core.regions import Region
+from ..core.shots import label_image
 from .store import LabelStore
 
 

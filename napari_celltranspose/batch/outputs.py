@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import FileError
+from ..core.errors import FileError
 from ..io.atomic import remove, remove_partials, replacing
 from ..io.folders import stem
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..images import Image, Pixels
+from ..core.images import Image, Pixels
+from ..core.regions import blocks
 from ..io.atomic import replacing
-from ..regions import blocks
 from .store import LabelStore
 
 _MAX_SIDE = 2048

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..images import Image, arrange
-from ..regions import Region, blocks, offset
+from ..core.images import Image, arrange
+from ..core.regions import Region, blocks, offset
 
 
 class LabelStore:

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..images import Pixels
+from ..core.errors import InputError
+from ..core.images import Pixels
+from ..core.progress import Cancel, Monitor
 from ..model import Model
-from ..progress import Cancel, Monitor
 from ..segmentation.frames import segment_pixels
 from ..segmentation.plan import Plan
 

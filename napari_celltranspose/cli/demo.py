@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 
 def run_window() -> None:
@@ -25,7 +25,7 @@ def run_headless(out: Path) -> None:
     from ..batch.files import segment_files
     from ..batch.labelled import evaluate_folder, shots_from_folder
     from ..model import Model
-    from ..samples import sample_cells
+    from ..training.synthetic.sample import sample_cells
     from .display import progress_bar, say
 
     with tempfile.TemporaryDirectory() as name:

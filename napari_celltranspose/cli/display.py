@@ -12,8 +12,8 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
+from ..core.progress import Progress
 from ..io.atomic import replacing
-from ..progress import Progress
 
 
 def say(text: str, error: bool = False) -> None:
@@ -46,7 +46,7 @@ def plot_scores(path: Path, rows: dict[str, dict[str, float]]) -> None:
     """AP against IoU: each image in grey, and the last row, their mean, in colour."""
     from matplotlib.figure import Figure
 
-    from ..metrics import THRESHOLDS
+    from ..core.metrics import THRESHOLDS
 
     figure = Figure((5, 4), layout="constrained")
     axes = figure.subplots()

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import CellTransposeError, FileError
-from ..settings import VOLUME_MODES, AdaptSettings, SegmentSettings
+from ..core.errors import CellTransposeError, FileError
+from ..core.settings import VOLUME_MODES, AdaptSettings, SegmentSettings
 from .options import (
     Axes,
     CellSize,
@@ -217,9 +217,9 @@ def evaluate(
     _check_free(csv, overwrite)
     _check_free(plot, overwrite)
     from ..batch.labelled import evaluate_folder, mean_scores
+    from ..core.progress import Monitor
     from ..io.tables import write_csv
     from ..model import Model
-    from ..progress import Monitor
     from .display import plot_scores, print_scores, progress_bar
 
     with progress_bar("Evaluating") as progress:
@@ -267,9 +267,9 @@ def train(
     _check_free(out, overwrite)
     import torch
 
+    from ..core.progress import Monitor
     from ..model import Model
     from ..networks.registry import new_network
-    from ..progress import Monitor
     from ..training.pretrain import pretrain
     from ..training.sources import read_sets
     from .display import progress_bar, say

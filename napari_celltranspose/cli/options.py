@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import InputError
-from ..settings import Settings
+from ..core.errors import InputError
+from ..core.settings import Settings
 
 ModelOption = Annotated[
     Path | None,

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ..settings import NOMINAL_SIZE, SegmentSettings
+from ..core.settings import NOMINAL_SIZE, SegmentSettings
 from . import kernels
 from .diffusion import flow_errors
 

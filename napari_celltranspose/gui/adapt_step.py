@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from qtpy.QtWidgets import QFileDialog, QWidget
 
+from ..core.labels import count_cells
+from ..core.regions import extent
 from ..io.places import cellpose_models
-from ..labels import count_cells
-from ..regions import extent
 from ..session.drafts import Draft
 from .context import Context, ModelEntry
 from .jobs import Job

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QObject, Signal
 
-from ..errors import CellTransposeError, InputError
+from ..core.errors import CellTransposeError, InputError
 from ..session.files import Autosave
 from ..session.state import Session
 from .jobs import Jobs

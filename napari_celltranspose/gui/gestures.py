@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.shots import patch_side, typical_size
 from ..session.drafts import Draft
 from ..session.strokes import line_mask, loop_mask
-from ..shots import patch_side, typical_size
 from .context import Context
 from .jobs import Job
 from .patches import Patches

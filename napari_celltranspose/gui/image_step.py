@@ -7,8 +7,8 @@ from typing import Any
 from napari.layers import Image as ImageLayer
 from qtpy.QtWidgets import QLineEdit, QMenu, QPushButton, QWidget
 
-from ..errors import CellTransposeError, InputError
-from ..images import Image
+from ..core.errors import CellTransposeError, InputError
+from ..core.images import Image
 from .context import Context
 from .layers import ROLE
 from .sources import Source, Stacked, describe, layer_data

@@ -17,8 +17,8 @@ from typing import Any
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ..errors import Cancelled
-from ..progress import Monitor
+from ..core.errors import Cancelled
+from ..core.progress import Monitor
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QWidget
 
-from ..settings import MAX_CELL_SIZE, MIN_CELL_SIZE, RECIPES, AdaptSettings, SegmentSettings
+from ..core.settings import MAX_CELL_SIZE, MIN_CELL_SIZE, RECIPES, AdaptSettings, SegmentSettings
 from .context import Context
 from .jobs import Job
 from .segment_step import LIVE, SegmentStep

@@ -9,7 +9,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import QTimer
 
-from ..axes import normal_axis
+from ..core.axes import normal_axis
 from ..session.drafts import Draft
 from .context import Context
 from .layers import Slot

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..batch.overlay import flow_colours
-from ..images import Image
-from ..regions import Region
+from ..core.images import Image
+from ..core.regions import Region
 from .layers import Slot
 from .sources import Source
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from qtpy.QtWidgets import QWidget
 
-from ..errors import InputError
-from ..images import Image
+from ..core.errors import InputError
+from ..core.images import Image
+from ..core.settings import VOLUME_MODES, SegmentSettings
 from ..io.places import state_folder
-from ..settings import VOLUME_MODES, SegmentSettings
 from .context import Context
 from .jobs import Job
 from .results import Outcome, ResultLayers, colours_of
@@ -66,7 +66,7 @@ class SegmentStep(QWidget):
 
     def chosen_size(self) -> float | None:
         """The size typed in; else, for a model that has none, that of the shots."""
-        from ..shots import typical_size
+        from ..core.shots import typical_size
 
         loaded = self._context.entry.loaded
         return (

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..axes import VIEWS, check_axes, guess_axes
-from ..errors import CellTransposeError, InputError
-from ..images import Image, Location, arrange
+from ..core.axes import VIEWS, check_axes, guess_axes
+from ..core.errors import CellTransposeError, InputError
+from ..core.images import Image, Location, arrange
+from ..core.regions import Region
 from ..io.stored import convert, unit_symbol
-from ..regions import Region
 
 
 def layer_data(layer: Any) -> Any:

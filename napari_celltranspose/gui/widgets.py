@@ -20,7 +20,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from ..settings import Settings
+from ..core.settings import Settings
 
 
 def tip(text: str) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import FileError, InputError
-from ..images import Image
-from ..labels import as_labels
-from ..shots import label_image
+from ..core.errors import FileError, InputError
+from ..core.images import Image
+from ..core.labels import as_labels
+from ..core.shots import label_image
 from .reading import SUFFIXES, read_image, read_labels
 
 _NOT_INPUTS = ("_masks", "_labels", "_overlay", "_flows")

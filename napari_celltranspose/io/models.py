@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..errors import FileError, InputError
+from ..core.errors import FileError, InputError
+from ..core.settings import SegmentSettings, check_cell_size
 from ..networks.base import FlowNetwork
 from ..networks.cellpose import SIZE_PER_DIAMETER, CellposeNetwork
 from ..networks.registry import new_network
-from ..settings import SegmentSettings, check_cell_size
 from .atomic import replacing
 from .tensors import read_tensors
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FileError, InputError
-from ..images import Image
+from ..core.errors import FileError, InputError
+from ..core.images import Image
 from .stored import Stored
 
 TIFF = (".tif", ".tiff", ".btf", ".svs", ".lsm")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ..images import Spacing
+from ..core.images import Spacing
 
 
 class Stored(NamedTuple):

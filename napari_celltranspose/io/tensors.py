@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ..errors import FileError
+from ..core.errors import FileError
 from .atomic import replacing
 
 VERSIONS = {"model": 2, "session": 2, "checkpoint": 1}

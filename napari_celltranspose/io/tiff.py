@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from ..errors import FileError
-from ..images import Image
+from ..core.errors import FileError
+from ..core.images import Image
 from .atomic import replacing
 from .stored import Stored, convert, unit_symbol
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import zarr
 
-from ..errors import FileError
-from ..images import Image
-from ..regions import blocks
+from ..core.errors import FileError
+from ..core.images import Image
+from ..core.regions import blocks
 from .stored import UNITS, Stored, convert, unit_symbol
 
 _SMALLEST_LEVEL = 2048

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..images import Pixels
+from ..core.images import Pixels
 
 
 class FlowNetwork(nn.Module):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ..images import Pixels
+from ..core.images import Pixels
 from .base import FlowNetwork
 
 _WIDTHS = (32, 64, 128, 192)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .base import FlowNetwork
 from .cellpose import CellposeNetwork
 from .compact import CompactNetwork

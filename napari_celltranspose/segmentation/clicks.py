@@ -10,11 +10,11 @@ import torch
 from scipy import ndimage
 from torch.nn import functional as F
 
-from ..axes import normal_axis
-from ..images import Image, Location
-from ..labels import split_pieces
-from ..regions import Region, extent, intersect, offset, relative, without
-from ..shots import view_steps
+from ..core.axes import normal_axis
+from ..core.images import Image, Location
+from ..core.labels import split_pieces
+from ..core.regions import Region, extent, intersect, offset, relative, without
+from ..core.shots import view_steps
 from .resize import rescale
 from .sizing import Fit
 from .tiles import Predictor, unflip

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..progress import Monitor
+from ..core.progress import Monitor
 from .plan import Plan
 from .resize import rescale
 from .tiles import Predictor

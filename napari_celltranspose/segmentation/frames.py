@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.images import Image, Pixels, arrange
+from ..core.progress import SILENT, Cancel, Monitor, Progress
 from ..flows.masks import flows_to_masks
-from ..images import Image, Pixels, arrange
-from ..progress import SILENT, Cancel, Monitor, Progress
 from .fields import predict_fields
 from .linking import Linker
 from .plan import Plan

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..metrics import Overlaps
+from ..core.metrics import Overlaps
 
 _MIN_OVERLAP = 0.4  # of the smaller of two cells, since a cell's last section is a small one
 

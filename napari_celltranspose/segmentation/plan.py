@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InputError
-from ..images import Spacing
-from ..settings import SegmentSettings
+from ..core.errors import InputError
+from ..core.images import Spacing
+from ..core.settings import SegmentSettings
 
 _PERIOD = 64  # network pixels; scales are rounded so that this is a whole number of voxels
 

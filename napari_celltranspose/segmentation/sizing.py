@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from scipy import ndimage
 
+from ..core.images import Image, Location
+from ..core.labels import cell_sizes
+from ..core.progress import SILENT, Monitor
+from ..core.settings import MIN_CELL_SIZE, NOMINAL_SIZE, SegmentSettings
 from ..flows.diffusion import flow_errors
 from ..flows.masks import flows_to_masks
-from ..images import Image, Location
-from ..labels import cell_sizes
-from ..progress import SILENT, Monitor
-from ..settings import MIN_CELL_SIZE, NOMINAL_SIZE, SegmentSettings
 from .resize import rescale
 from .tiles import Predictor
 

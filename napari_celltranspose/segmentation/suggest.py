@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from ..images import Image, Location, Pixels
-from ..progress import Monitor
-from ..regions import Region, intersect, relative
-from ..shots import patch_side
+from ..core.images import Image, Location, Pixels
+from ..core.progress import Monitor
+from ..core.regions import Region, intersect, relative
+from ..core.shots import patch_side
 from .frames import segment_pixels
 from .plan import Plan
 from .tiles import Predictor

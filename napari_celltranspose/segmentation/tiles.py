@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.progress import SILENT, Monitor
+from ..core.settings import SegmentSettings
 from ..networks.base import FlowNetwork
 from ..networks.device import best_device, fast_dtype, is_out_of_memory
-from ..progress import SILENT, Monitor
-from ..settings import SegmentSettings
 
 _BATCH_PIXELS = {"cpu": 300_000, "mps": 1_500_000, "cuda": 6_000_000}
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ..axes import normal_axis
-from ..errors import InputError
-from ..labels import count_cells, split_pieces
-from ..regions import Region, intersect, relative, without
-from ..shots import Shot, measured_size, patch_side
+from ..core.axes import normal_axis
+from ..core.errors import InputError
+from ..core.labels import count_cells, split_pieces
+from ..core.regions import Region, intersect, relative, without
+from ..core.shots import Shot, measured_size, patch_side
 
 
 @dataclass(frozen=True, eq=False)

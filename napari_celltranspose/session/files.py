@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FileError
-from ..images import Pixels
+from ..core.errors import FileError
+from ..core.images import Pixels
+from ..core.labels import as_labels
+from ..core.regions import extent
+from ..core.settings import AdaptSettings, SegmentSettings, check_cell_size
+from ..core.shots import Shot
 from ..io.places import state_folder
 from ..io.tensors import read_tensors, write_tensors
-from ..labels import as_labels
-from ..regions import extent
-from ..settings import AdaptSettings, SegmentSettings, check_cell_size
-from ..shots import Shot
 from .drafts import Draft
 from .state import Session
 

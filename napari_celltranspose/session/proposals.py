@@ -9,18 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..axes import normal_axis
-from ..errors import InputError
-from ..images import Image, Location, Pixels
-from ..metrics import scores
-from ..model import Model
-from ..progress import SILENT, Monitor
-from ..regions import Region, extent, intersect, whole, without
-from ..segmentation.clicks import SIZES, Candidate, outline_candidates
-from ..segmentation.frames import segment_plane
-from ..segmentation.plan import Plan
-from ..segmentation.suggest import least_sure
-from ..shots import (
+from ..core.axes import normal_axis
+from ..core.errors import InputError
+from ..core.images import Image, Location, Pixels
+from ..core.metrics import scores
+from ..core.progress import SILENT, Monitor
+from ..core.regions import Region, extent, intersect, whole, without
+from ..core.shots import (
     Shot,
     label_image,
     labelled_patch,
@@ -30,6 +25,11 @@ from ..shots import (
     typical_size,
     view_steps,
 )
+from ..model import Model
+from ..segmentation.clicks import SIZES, Candidate, outline_candidates
+from ..segmentation.frames import segment_plane
+from ..segmentation.plan import Plan
+from ..segmentation.suggest import least_sure
 from .drafts import Draft
 from .strokes import is_loop, loop_mask, oval_mask, stroke_box
 

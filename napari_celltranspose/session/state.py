@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from ..settings import AdaptSettings, SegmentSettings
-from ..shots import Shot
+from ..core.errors import InputError
+from ..core.settings import AdaptSettings, SegmentSettings
+from ..core.shots import Shot
 from .drafts import Draft
 
 FIRST_ID = 2

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from skimage import draw
 
-from ..regions import Region, extent
+from ..core.regions import Region, extent
 
 
 def _local(stroke: np.ndarray, box: Region) -> np.ndarray:

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.progress import Monitor
+from ..core.settings import AdaptSettings, SegmentSettings
+from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..networks.device import best_device, forward, is_out_of_memory
-from ..progress import Monitor
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
-from ..settings import AdaptSettings, SegmentSettings
-from ..shots import Shot
 from .augment import Augmentation, Example, make_batch
 from .contrast import SourceBranch
 from .guard import stay_near

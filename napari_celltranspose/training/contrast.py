@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.settings import AdaptSettings
 from ..networks.base import FlowNetwork
 from ..networks.device import forward
-from ..settings import AdaptSettings
 from .augment import Augmentation, Batch, Example, make_batch
 from .losses import contrastive_flow_loss, contrastive_mask_loss
 from .sources import synthetic_example

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ..metrics import scores
+from ..core.metrics import scores
+from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..segmentation.frames import segment_plane
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
-from ..shots import Shot
 
 _AP, _KEPT = (0.65, 0.8), (1.0, 0.5)
 

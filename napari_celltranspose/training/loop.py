@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
-from ..errors import InputError
-from ..progress import Monitor
+from ..core.errors import InputError
+from ..core.progress import Monitor
 from .optimizer import KernelMuon
 
 

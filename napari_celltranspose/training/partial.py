@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from ..core.shots import Shot
 from ..flows.masks import doubts
 from ..segmentation.frames import segment_plane
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
-from ..shots import Shot
 
 _GUESS_WEIGHT = 0.3
 _RING_WEIGHT = 0.9

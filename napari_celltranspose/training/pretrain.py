@@ -13,11 +13,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from ..errors import FileError
+from ..core.errors import FileError
+from ..core.progress import SILENT, Monitor
 from ..io.tensors import read_tensors, write_tensors
 from ..networks.base import FlowNetwork
 from ..networks.device import best_device, forward
-from ..progress import SILENT, Monitor
 from .augment import Augmentation, Batch, Example, make_batch
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import FileError
-from ..images import Image, Pixels, arrange
+from ..core.errors import FileError
+from ..core.images import Image, Pixels, arrange
+from ..core.labels import cell_sizes, split_pieces
+from ..core.progress import Monitor
 from ..io.folders import find_pairs, read_pair
-from ..labels import cell_sizes, split_pieces
 from ..networks.base import FlowNetwork
-from ..progress import Monitor
 from .augment import Example
 from .synthetic import synthesize
 from .synthetic.fields import log_uniform, smooth_noise

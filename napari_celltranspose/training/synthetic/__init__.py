@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...errors import InputError
-from ...labels import split_pieces
+from ...core.errors import InputError
+from ...core.labels import split_pieces
 from . import looks
 from .fields import blur, log_uniform, smooth_noise
 from .layouts import SHAPES, make_layout

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from . import synthesize
+
 
 def sample_cells() -> tuple[np.ndarray, np.ndarray]:
     """An 8-bit plane of cells on a patterned dish, which the bundled model takes for more cells."""
-    from .training.synthetic import synthesize
-
     image, labels = synthesize(5, (512, 640), style="phase", cells="oval", size=34, density=0.3)
     dish = synthesize(4, (512, 640), style="membranes", cells="tissue", size=36)[0][0]
     light = np.where(labels > 0, image[0], image[0] - 0.55 * dish + 0.1)

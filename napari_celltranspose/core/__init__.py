@@ -1,0 +1,1 @@
+"""Images, axes, calibration, intensity, labels, shots and settings: what every layer shares."""

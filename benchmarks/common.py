@@ -16,7 +16,7 @@ import numpy as np
 from napari_celltranspose import Shot, scores
 from napari_celltranspose.batch.labelled import mean_scores
 from napari_celltranspose.io.atomic import replacing
-from napari_celltranspose.io.folders import find_pairs, read_clicks, read_pair
+from napari_celltranspose.io.pairs import find_pairs, read_clicks, read_pair
 
 warnings.filterwarnings("ignore", "Separate cells share an id")
 

@@ -1,6 +1,7 @@
 from .batch.blocks import segment_to_zarr as segment_to_zarr
 from .batch.files import segment_files as segment_files
 from .batch.measure import measure as measure
+from .core.calibration import Calibration as Calibration
 from .core.errors import Cancelled as Cancelled
 from .core.errors import CellTransposeError as CellTransposeError
 from .core.errors import FileError as FileError
@@ -8,6 +9,7 @@ from .core.errors import InputError as InputError
 from .core.images import Image as Image
 from .core.metrics import scores as scores
 from .core.shots import Shot as Shot
+from .io.reading import list_scenes as list_scenes
 from .io.reading import read_image as read_image
 from .model import Model as Model
 from .segmentation.frames import Result as Result

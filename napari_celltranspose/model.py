@@ -15,24 +15,28 @@ from typing import Any
 import numpy as np
 import torch
 
+from .core.calibration import Spacing
+from .core.channels import Channels
 from .core.errors import InputError
 from .core.images import Image
+from .core.intensity import GivenLimits
+from .core.model_info import ModelInfo
 from .core.progress import SILENT, Cancel, Monitor, Progress
 from .core.regions import whole
 from .core.settings import SegmentSettings, check_cell_size, recipe_settings
-from .core.shots import Shot, typical_size
+from .core.shots import Shot
 from .flows.masks import flows_to_masks
-from .io.models import ModelInfo, model_contents, read_model, write_cellpose
+from .io.models import model_contents, read_model, write_cellpose
 from .io.places import BUNDLED_MODEL
 from .io.tensors import to_bytes, write_tensors
 from .networks.base import FlowNetwork
 from .segmentation.clicks import outline_candidates
 from .segmentation.frames import Result, check_fits, segment_image
+from .segmentation.magnification import best_of
 from .segmentation.plan import Plan
 from .segmentation.sizing import estimate_cell_size
 from .segmentation.tiles import Predictor
 
-Channels = int | Sequence[int] | None
 StrPath = str | PathLike[str]
 
 
@@ -70,17 +74,26 @@ class Model:
         return self.info.cell_size
 
     @property
+    def pixel_size(self) -> float | None:
+        """The size of those pixels in µm, if its shots were calibrated."""
+        return self.info.pixel_size
+
+    @property
+    def channels(self) -> tuple[int | str, ...] | None:
+        """The channels that it uses, by name if they have names; None for all."""
+        return tuple(self.info.used_names) or self.info.channels
+
+    @property
     def settings(self) -> SegmentSettings:
         return self.info.settings
 
     def with_settings(self, cell_size: float | None = None, **settings: Any) -> Model:
-        """The same network with another default cell size or other ``SegmentSettings``."""
-        size = self.cell_size if cell_size is None else check_cell_size(cell_size)
-        return Model(
-            self.network,
-            replace(self.info, cell_size=size, settings=self.settings.changed(**settings)),
-            self.predictor,
-        )
+        """The same network with other ``SegmentSettings``, or a cell size for all images."""
+        info = replace(self.info, settings=self.settings.changed(**settings))
+        if cell_size is not None:
+            size = check_cell_size(cell_size)
+            info = replace(info, cell_size=size, pixel_size=None, size_from_shots=False)
+        return Model(self.network, info, self.predictor)
 
     @cached_property
     def digest(self) -> str:
@@ -106,12 +119,14 @@ class Model:
         point: Sequence[float],
         axes: str | None = None,
         *,
-        spacing: Sequence[float] | None = None,
+        spacing: Spacing | None = None,
         channels: Channels = None,
+        limits: GivenLimits = None,
     ) -> np.ndarray:
         """The cell at ``point``, as a boolean mask of its xy plane; all false if none is found."""
-        image = self.view(image, axes, spacing, channels)
-        found = outline_candidates(self.predictor, image, image.locate(point))
+        image = self.view(image, axes, spacing, channels, limits)
+        known = self.info.channel_count is not None
+        found = outline_candidates(self.predictor, image, image.locate(point), channels_known=known)
         plane = whole(image.shape[1:])
         mask = found[0].within(plane) if found else np.zeros(image.shape[1:], bool)
         return mask if image.axes.index("Y") < image.axes.index("X") else mask.T
@@ -128,18 +143,19 @@ class Model:
         on_step: Callable[[int, float, Callable[[], Model]], object] | None = None,
         **settings: Any,
     ) -> Model:
-        """A new model that has learned from the shots and remembers their cell size.
+        """A new model that has learned from the shots and remembers their size and channels.
 
         ``recipe`` is default, quick or paper, and ``settings`` override its ``AdaptSettings``.
         ``source`` is a folder of labelled images for the contrastive losses. ``on_step`` gets
         the step, its loss, and a function that returns the model so far.
         """
         from .training.adapt import adapt_network
+        from .training.prepare import prepare
         from .training.sources import read_sets
 
         how = recipe_settings(recipe, **settings)
         shots = list(shots) if isinstance(shots, Iterable) else [shots]
-        info = self._info_for(shots)
+        shots, info = prepare(shots, self.predictor, self.info)
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
         monitor = Monitor(progress, cancel)
@@ -171,43 +187,24 @@ class Model:
             info,
         )
 
-    def _info_for(self, shots: list[Shot]) -> ModelInfo:
-        if not shots or not all(isinstance(shot, Shot) for shot in shots):
-            raise InputError(
-                "Adapting needs at least one shot. Click a cell, or make one with Shot.from_labels()."
-            )
-        counts = sorted({len(shot.pixels.live) for shot in shots if any(shot.pixels.live)}) or [1]
-        if len(counts) > 1:
-            raise InputError(
-                f"The shots have different numbers of channels, {counts}. Pick the same channels in every image."
-            )
-        size = typical_size(shots) or self.cell_size
-        if size is None:
-            raise InputError(
-                "No shot holds a cell, so the cell size is unknown. Add a shot on a cell."
-            )
-        picks = {shot.channels for shot in shots}
-        return replace(
-            self.info,
-            cell_size=size,
-            channels=picks.pop() if len(picks) == 1 else None,
-            channel_count=counts[0],
-        )
-
     def segment(
         self,
         image: Any,
         axes: str | None = None,
         *,
-        spacing: Sequence[float] | None = None,
+        spacing: Spacing | None = None,
         channels: Channels = None,
+        limits: GivenLimits = None,
         cell_size: float | None = None,
         progress: Progress | None = None,
         cancel: Cancel | None = None,
         **settings: Any,
     ) -> Result:
         """Segment an image, stack, volume or time-lapse. ``settings`` are ``SegmentSettings``."""
-        image, monitor = self.view(image, axes, spacing, channels), Monitor(progress, cancel)
+        image, monitor = (
+            self.view(image, axes, spacing, channels, limits),
+            Monitor(progress, cancel),
+        )
         check_fits(image)
         split = 0.0 if cell_size or self.cell_size else 0.3
         plan = self.plan(image, cell_size, monitor.part(0, split), **settings)
@@ -222,29 +219,24 @@ class Model:
     ) -> Plan:
         """How ``image`` would be segmented. Estimates the cell size if none is known."""
         chosen = self.settings.changed(**settings)
-        size = self.cell_size if cell_size is None else check_cell_size(cell_size)
-        size = size or estimate_cell_size(self.predictor, image, monitor)
-        return Plan.of(image.shape[0], image.steps, size, self.network.nominal_size, chosen)
+        pixel_size = image.calibration.pixel_size
+        if cell_size is not None:
+            size = check_cell_size(cell_size)
+        elif sizes := self.info.sizes_in(pixel_size):
+            size = sizes[0] if len(sizes) == 1 else best_of(self.predictor, image, sizes)
+        else:
+            size = estimate_cell_size(self.predictor, image, monitor)
+        plan = Plan.of(image.shape[0], image.steps, size, self.network.nominal_size, chosen)
+        settled = cell_size is not None or self.info.is_size_settled(pixel_size)
+        return replace(plan, provisional=not settled)
 
     def view(
         self,
         image: Any,
         axes: str | None = None,
-        spacing: Sequence[float] | None = None,
+        spacing: Spacing | None = None,
         channels: Channels = None,
+        limits: GivenLimits = None,
     ) -> Image:
         """An image with the channels that this model expects, or an error naming the mismatch."""
-        image = Image.of(image, axes, spacing, channels)
-        wanted, remembered = self.info.channel_count, self.info.channels
-        if (
-            image.channels is None
-            and remembered
-            and max(remembered) < image.sizes["C"] * image.sizes["S"]
-        ):
-            image = Image.of(image, channels=remembered)
-        if wanted and len(image.picked) != wanted and not (wanted == 1 and image.is_grey()):
-            which = f" (numbers {list(remembered)})" if remembered else ""
-            raise InputError(
-                f"This model was adapted on {wanted} channel(s){which}, but the image gives {len(image.picked)}. Pick {wanted} with channels= (--channels), or adapt on images like this one."
-            )
-        return image
+        return self.info.view(Image.of(image, axes, spacing, channels, limits))

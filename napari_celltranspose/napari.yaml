@@ -10,7 +10,7 @@ contributions:
       title: Synthetic cells
       python_name: napari_celltranspose.training.synthetic.sample:napari_cells
     - id: napari-celltranspose.reader
-      title: Read CZI, ND2 and LIF
+      title: Read microscope files
       python_name: napari_celltranspose.gui.reader:get_reader
   widgets:
     - command: napari-celltranspose.panel
@@ -21,4 +21,5 @@ contributions:
       display_name: Synthetic cells
   readers:
     - command: napari-celltranspose.reader
-      filename_patterns: ["*.czi", "*.nd2", "*.lif"]
+      filename_patterns: ["*.czi", "*.nd2", "*.lif", "*.lsm", "*.tif", "*.tiff", "*.btf", "*.ome", "*.zarr"]
+      accepts_directories: true

@@ -99,8 +99,8 @@ def test_measuring_a_volume_and_nothing():
     labels = np.zeros((6, 8, 9), int)
     assert len(measure(labels, labels, "ZYX")["label"]) == 0
     labels[1:3, 2:5, 3:7] = 5
-    table = measure(Image(labels, "ZYX", (2, 0.5, 0.5), unit="nm"), labels)
-    assert [table[name].tolist() for name in ("label", "z_nm", "volume_nm3", "pixels")] == [
+    table = measure(Image(labels, "ZYX", (2000, 500, 500), unit="nm"), labels)
+    assert [table[name].tolist() for name in ("label", "z_um", "volume_um3", "pixels")] == [
         [5],
         [3],
         [12],

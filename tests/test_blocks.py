@@ -14,6 +14,7 @@ from phantoms import ap50, nuclei
 from napari_celltranspose import Image, read_image, scores, segment_files, segment_to_zarr
 from napari_celltranspose.batch import blocks
 from napari_celltranspose.batch.store import LabelStore
+from napari_celltranspose.batch.workers import Block
 from napari_celltranspose.core.labels import count_cells, split_pieces
 from napari_celltranspose.core.progress import SILENT
 
@@ -47,7 +48,8 @@ def test_a_cell_longer_than_the_halo_is_kept_whole(model):
         slots = 2
 
         def submit(self, pixels, *_):
-            return type("Done", (), {"result": lambda: split_pieces(pixels.values[0] > 0.5)})
+            block = Block(split_pieces(pixels.values[0] > 0.5))
+            return type("Done", (), {"result": lambda: block})
 
     truth = np.zeros((300, 900), np.int32)
     truth[100:130, 100:700], truth[200:230, 160:260] = 1, 2
@@ -87,7 +89,7 @@ def test_ome_zarr_in_gives_ome_zarr_out(model, cells, expected, tmp_path, monkey
             {"axes": axes, "datasets": [{"path": "s0", "coordinateTransformations": steps}]}
         ],
     }
-    monkeypatch.setattr("napari_celltranspose.io.zarrs._SMALLEST_LEVEL", 150)
+    monkeypatch.setattr("napari_celltranspose.io.label_zarr._SMALLEST_LEVEL", 150)
     (report,) = segment_files(model, tmp_path / "a.ome.zarr", tmp_path / "out")
     assert report.labels.name == "a_labels.zarr"
     back, written = read_image(report.labels), zarr.open_group(report.labels)

@@ -52,6 +52,16 @@ def test_adapt_segment_evaluate(run, base, cells, tmp_path):
     assert "--overwrite" in run("adapt data --out m.safetensors")[0]
 
 
+def test_channels_by_name_and_limits_by_hand(run, cells, expected):
+    both, names = np.stack([0 * cells[0], cells[0]]), {"Name": ["GFP", "DAPI"]}
+    tifffile.imwrite("data/[b]a.tif", both, ome=True, metadata={"axes": "CYX", "Channel": names})
+    assert "The model uses channel DAPI." in run("adapt data --out m --steps 1")[1]
+    assert "The model uses channel DAPI." in run("segment data --out o --model m")[1]
+    assert run("segment data --out named --cell-size 30 --channels dapi")[0] == 0
+    assert np.array_equal(tifffile.imread("named/[b]a_labels.tif"), expected)
+    assert ": 0 cells" in run("segment data --out dark --cell-size 30 --limits 0,1e6")[1]
+
+
 def test_the_papers_layout_and_recipe(run, cells, tmp_path):
     for name, array in zip(("data", "labels"), cells, strict=True):
         (tmp_path / "paper" / name).mkdir(parents=True)

@@ -1,7 +1,10 @@
 """Files as microscopes and people write them."""
 
 import struct
+from pathlib import Path
+from types import SimpleNamespace
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -9,9 +12,12 @@ import zarr
 from PIL import Image as Picture
 from pylibCZIrw import czi
 
-from napari_celltranspose import FileError, Image, InputError, read_image
-from napari_celltranspose.io.folders import find_images, find_pairs, read_pair
-from napari_celltranspose.io.tiff import write_labels_tiff
+from napari_celltranspose import Calibration, FileError, Image, InputError, read_image
+from napari_celltranspose.io.folders import find_images
+from napari_celltranspose.io.formats.tiff_metadata import described
+from napari_celltranspose.io.label_tiff import write_labels_tiff
+from napari_celltranspose.io.pairs import find_pairs, read_pair
+from napari_celltranspose.io.scenes import Scene
 
 STACK = np.random.default_rng(0).integers(0, 4000, (2, 3, 2, 40, 50), dtype=np.uint16)
 
@@ -78,7 +84,8 @@ def write_ome(path, **options):
 @pytest.mark.parametrize("lazy", [False, True])
 def test_axes_and_spacing_come_from_the_file(tmp_path, monkeypatch, write, compression, lazy):
     if lazy:
-        monkeypatch.setattr("napari_celltranspose.io.tiff._LAZY_BYTES", 10)
+        for module in ("scenes", "formats.tiff"):
+            monkeypatch.setattr(f"napari_celltranspose.io.{module}.LAZY_BYTES", 10)
     write(tmp_path / "a.tif", compression=compression)
     image = read_image(tmp_path / "a.tif")
     assert (image.axes, image.spacing, image.unit) == ("TZCYX", (1.5, 0.25, 0.25), "µm")
@@ -121,7 +128,9 @@ def test_a_header_that_claims_terabytes(tmp_path):
         read_image(path)
 
 
-@pytest.mark.parametrize("name", ["missing.tif", "text.png", "text.czi", "text.doc"])
+@pytest.mark.parametrize(
+    "name", ["missing.tif", "text.png", "text.czi", "text.nd2", "text.lif", "text.doc"]
+)
 def test_unreadable_files_are_named(tmp_path, name):
     if name.startswith("text"):
         (tmp_path / name).write_text("not an image")
@@ -158,8 +167,11 @@ def test_folders(tmp_path, cells):
     picture.putpalette(list(np.random.default_rng(0).integers(0, 256, 768, dtype=np.uint8)))
     picture.save(tmp_path / "a_masks.png")
     assert [path.name for path in find_images([tmp_path])] == ["a.TIF", "b.tif"]
-    (pair,) = find_pairs(tmp_path)
+    pair, other = find_pairs(tmp_path)
     assert np.array_equal(read_pair(*pair)[1], cells[1])
+    (tmp_path / "b_record.json").touch()  # so the labels are the model's own
+    with pytest.warns(UserWarning, match=f"lack of masks: {other[0].name}"):
+        assert find_pairs(tmp_path) == [pair]
 
 
 def test_a_czi_keeps_its_axes_spacing_and_channel_names(tmp_path):
@@ -183,4 +195,49 @@ def test_a_single_czi_plane_is_a_plane(tmp_path, shape):
         file.write_metadata()
     image = read_image(tmp_path / "a.czi")
     assert image.label_shape == (40, 50)
-    assert np.array_equal(np.asarray(image.data), pixels)
+    assert np.array_equal(image.data, pixels[..., ::-1] if len(shape) == 3 else pixels)  # from BGR
+
+
+def test_a_large_czi_is_read_by_region(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_celltranspose.io.scenes.LAZY_BYTES", 10)
+    monkeypatch.setattr("napari_celltranspose.io.formats.czi._CHUNK", 16)
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for z, left in np.ndindex(3, 2):
+            tile = STACK[0, z, 0, :, 25 * left : 25 * left + 25].copy()
+            file.write(tile, location=(25 * left - 7, 3), plane={"Z": z})
+        file.write_metadata()
+    image = read_image(tmp_path / "a.czi")
+    assert not isinstance(image.data, np.ndarray)
+    assert np.array_equal(image.read(0, np.s_[1:3, 10:35, 20:])[0], STACK[0, 1:, 0, 10:35, 20:])
+
+
+def test_a_colour_png_keeps_16_bits(tmp_path):
+    pixels = np.moveaxis(STACK[0, :, 0], 0, -1).copy()
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
+    assert np.array_equal(read_image(tmp_path / "a.png").data, pixels)
+
+
+@pytest.mark.parametrize(
+    ("fourth", "count"),
+    [
+        (STACK[1, 0, 0], 4),
+        (STACK[1, 0, 0] * (STACK[1, 0, 0] > 3950), 4),
+        (65535, 3),
+        (np.tri(40, 50) * 65535, 3),
+    ],
+)
+def test_a_fourth_channel_is_dropped_only_if_it_is_really_alpha(tmp_path, fourth, count):
+    pixels = np.dstack([*STACK[0, :, 0], np.broadcast_to(fourth, (40, 50)).astype(np.uint16)])
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb")
+    assert np.array_equal(
+        read_image(tmp_path / "a.tif").read()[:, 0], np.moveaxis(pixels, -1, 0)[:count]
+    )
+
+
+def test_lsm_calibration_and_channels():
+    about = {"VoxelSizeX": 6.9e-7, "VoxelSizeY": 6.9e-7, "VoxelSizeZ": 1e-19, "TimeIntervall": 2.0}
+    about["ChannelColors"] = {"ColorNames": ["DAPI"], "Colors": [[0, 0, 255, 0]]}
+    file = SimpleNamespace(is_lsm=True, lsm_metadata=about)
+    scene = described(Scene(Path("a.lsm"), (4, 4), "YX", list), file, None)
+    assert scene.calibration == Calibration(None, 0.69, 0.69, "µm", 2.0)
+    assert (scene.channel_names, scene.channel_colours) == (("DAPI",), ((0, 0, 255),))

@@ -10,7 +10,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import ap50, centres, iou, nuclei, two_kinds
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from napari_celltranspose import (
     Cancelled,
@@ -177,9 +177,13 @@ def test_the_bundled_model_is_under_15_mb_and_has_the_default_settings():
     assert Model.load().settings == SegmentSettings()
 
 
-def test_a_version_1_model_opens_whole_and_checks_masks_as_it_did(tmp_path):
-    """The sample has the header and array shapes of a real version 1 file, without 10 MB of weights."""
-    sample = json.loads((Path(__file__).parent / "data/version1-model.json").read_text())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_model_opens_whole_and_checks_masks_as_it_did(tmp_path, version):
+    """The samples have the headers and array shapes of real files, without 10 MB of weights."""
+    data = Path(__file__).parent / "data"
+    sample = json.loads((data / "version1-model.json").read_text())
+    if version == 2:
+        sample["header"] = json.loads((data / "version2-model-header.json").read_text())
     rng = np.random.default_rng(0)
     arrays = {
         name: np.asarray(rng.random(shape), dtype)
@@ -188,9 +192,36 @@ def test_a_version_1_model_opens_whole_and_checks_masks_as_it_did(tmp_path):
     save_file(arrays, tmp_path / "m.safetensors", {"celltranspose": json.dumps(sample["header"])})
     model = Model.load(tmp_path / "m.safetensors")
     assert (model.cell_size, model.info.channels, model.info.channel_count) == (21.5, (2, 0), 2)
-    assert vars(model.settings) == sample["header"]["settings"] | {"confidence_weight": 0}
+    assert vars(model.settings) == {"confidence_weight": 0} | sample["header"]["settings"]
     state = model.network.state_dict()
     assert all(np.array_equal(state[name], array) for name, array in arrays.items())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[: len(data) // 2].ljust(len(data), b"\0"),
+        lambda data: data[:-500] + bytes([data[-500] ^ 1]) + data[-499:],
+        lambda data: data.replace(b"30.0", b"80.0", 1),
+        lambda data: data.replace(b"sha256", b"sha257", 1),
+    ],
+)
+def test_a_model_that_does_not_match_its_checksum_is_refused(model, tmp_path, damage):
+    model.save(path := tmp_path / "m.safetensors")
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(FileError, match="m.safetensors is damaged.*checksum"):
+        Model.load(path)
+
+
+def test_so_is_one_from_before_checksums_that_ends_in_zeros(tmp_path):
+    header = (Path(__file__).parent / "data/version2-model-header.json").read_text()
+    save_file(
+        load_file(BUNDLED_MODEL), path := tmp_path / "m.safetensors", {"celltranspose": header}
+    )
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    with pytest.raises(FileError, match="damaged"):
+        Model.load(path)
 
 
 class Trap:

@@ -104,9 +104,9 @@ def example_session():
     return session
 
 
-@pytest.mark.parametrize("released", [False, True])
+@pytest.mark.parametrize("released", [None, 1, 2])
 def test_a_session_reopens_whole_and_adapts_without_its_images(tmp_path, released):
-    session, path = example_session(), Path(__file__).parent / "data/version1.ctsession"
+    session, path = example_session(), Path(__file__).parent / f"data/version{released}.ctsession"
     if not released:
         write_session(path := tmp_path / "a.ctsession", session)
     opened = read_session(path)

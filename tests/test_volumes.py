@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
-from phantoms import ap50, centres, nuclei
+from phantoms import ap50, centres, nuclei, photograph
 
 from napari_celltranspose import Shot
 from napari_celltranspose.core.labels import count_cells, split_pieces
+from napari_celltranspose.core.settings import SegmentSettings
+from napari_celltranspose.flows.diffusion import labels_to_flows
+from napari_celltranspose.segmentation.frames import frame_masks
+from napari_celltranspose.segmentation.plan import Plan
 
 
 @pytest.mark.parametrize(
-    ("z_step", "size", "mode"), [(2, 24, "3d"), (0.5, 16, "3d"), (6, 30, "3d"), (9, 30, "stitch")]
+    ("z_step", "size", "mode"), [(2, 24, "3d"), (0.5, 16, "3d"), (9, 30, "3d"), (12, 30, "stitch")]
 )
 def test_one_object_for_each_cell_whatever_the_z_step(base, z_step, size, mode):
     steps = (z_step, 1, 1)
@@ -19,6 +23,33 @@ def test_one_object_for_each_cell_whatever_the_z_step(base, z_step, size, mode):
     assert ap50(labels, result.labels) == 1
     assert result.flows.shape == (3, *labels.shape)
     assert np.array_equal(result.rethreshold().labels, result.labels)
+
+
+@pytest.mark.parametrize(("z_step", "volume"), [(7, "auto"), (7, "stitch"), (2, "stitch")])
+def test_nuclei_that_lie_on_top_of_each_other(base, z_step, volume):
+    z, y, x = np.indices((49 // z_step, 84, 84))
+    site = 1 + y // 42 * 2 + x // 42
+
+    def ball(depth, shift):
+        return np.hypot(z * z_step - depth, np.hypot(y % 42 - 21 - shift, x % 42 - 21)) < 13
+
+    labels = np.where(ball(32, 3), site + 4, site * ball(8, -3))
+    result = base.segment(photograph(labels), "ZYX", spacing=(z_step, 1, 1), volume=volume)
+    assert ap50(labels, result.labels) == 1
+
+
+def test_stitching_drops_stray_sections_and_keeps_a_cell_with_a_doubtful_one():
+    labels = np.zeros((12, 40, 80), np.int32)
+    labels[1:11, 8:32, 8:32], labels[5, 8:32, 48:72] = 1, 2
+    flows = np.stack([labels_to_flows(plane) for plane in labels], axis=1)
+    flows[:, 7] *= 0.1
+    plan = Plan.of(12, (2, 1, 1), 24, 30, SegmentSettings(volume="stitch"))
+    assert np.array_equal(frame_masks(flows, np.float32(labels > 0), plan), labels == 1)
+
+
+def test_a_stack_without_a_z_step_keeps_cells_of_few_planes(model):
+    image, labels = nuclei((12, 90, 90), steps=(8, 1, 1))
+    assert ap50(labels, model.segment(image, "ZYX").labels) == 1
 
 
 def test_axis_order_does_not_matter(base):

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
+from ..core.calibration import Spacing
+from ..core.channels import Channels
 from ..core.errors import FileError, InputError
 from ..core.images import Image
+from ..core.intensity import GivenLimits
 from ..core.progress import Cancel, Monitor, Progress
 from ..core.regions import Region, blocks, extent, is_cut, offset, relative, whole
 from ..flows.kernels import tidy
 from ..io.atomic import replacing
 from ..model import Model
 from ..segmentation.linking import Linker
+from ..segmentation.magnification import reconsidered
 from ..segmentation.plan import Plan
 from .store import LabelStore
-from .workers import Workers, open_workers
+from .workers import Block, Workers, open_workers
 
 BLOCK_PIXELS = 20_000_000
 """A frame with more pixels than this, at its own scale or the network's, is cut into blocks."""
@@ -42,8 +46,9 @@ def segment_to_zarr(
     path: str | PathLike[str],
     axes: str | None = None,
     *,
-    spacing: Sequence[float] | None = None,
-    channels: int | Sequence[int] | None = None,
+    spacing: Spacing | None = None,
+    channels: Channels = None,
+    limits: GivenLimits = None,
     cell_size: float | None = None,
     scheduler: str | None = None,
     block_pixels: int | None = None,
@@ -52,16 +57,16 @@ def segment_to_zarr(
     **settings: Any,
 ) -> list[Any]:
     """Segment an array of any size into a new OME-Zarr. Returns its arrays, finest first."""
-    from ..io.zarrs import create_labels, finish_ome, open_levels
+    from ..io.label_zarr import create_labels, finish_ome, open_levels
 
-    path, image = Path(path), model.view(image, axes, spacing, channels)
+    path, image = Path(path), model.view(image, axes, spacing, channels, limits)
     if path.exists():
         raise FileError(f"{path} already exists. Remove it, or choose another path.")
     monitor = Monitor(progress, cancel)
     plan = model.plan(image, cell_size, monitor.part(0, 0), **settings)
     with open_workers(model, scheduler, cancel) as workers, replacing(path) as partial:
         segment_into(
-            LabelStore(create_labels(partial, image, {}), image),
+            LabelStore(create_labels(partial, image, ome=True), image),
             image,
             plan,
             workers,
@@ -72,6 +77,14 @@ def segment_to_zarr(
     return open_levels(path)
 
 
+class Filled(NamedTuple):
+    plan: Plan
+    """The one that was followed in the end."""
+    largest_id: int
+    cells: int
+    """Summed over the frames."""
+
+
 def segment_into(
     store: LabelStore,
     image: Image,
@@ -79,27 +92,33 @@ def segment_into(
     workers: Workers,
     monitor: Monitor,
     block_pixels: int | None = None,
-) -> tuple[int, int]:
-    """Fill an empty store. Returns the largest id, and the cells summed over the frames."""
+) -> Filled:
+    """Fill an empty store. The first block says whether a provisional cell size is in doubt."""
     if math.prod(image.shape[1:]) * plan.scale**2 > MAX_NETWORK_PIXELS:
         raise InputError(
             f"Cells of {plan.cell_size:g} px in a plane of {image.shape[1:]} are past the limit of {MAX_NETWORK_PIXELS:,} rescaled pixels. Check the cell size, or crop the image."
         )
     cores = _cores(image.shape, plan, block_pixels or BLOCK_PIXELS)
-    linker, total = Linker(), 0
+    linker, total, is_first = Linker(), 0, True
     for t, part in monitor.each(range(image.frames)):
         count = 0
-        for core, window, labels in _segmented(image, t, cores, plan, workers, part):
-            count = _merge(store, t, core, window, labels, count)
+        for core, window, block in _segmented(image, t, cores, plan, workers, part):
+            if is_first and block.doubt:
+                predictor = workers.model.predictor
+                better = reconsidered(predictor, image, plan, block.doubt, part.part(0, 0))
+                if better is not None:
+                    return segment_into(store, image, better, workers, monitor, block_pixels)
+            is_first = False
+            count = _merge(store, t, core, window, block.labels, count)
         if t == 0:
             linker.count = count
         else:
-            overlaps = ((store.read(t - 1, block), store.read(t, block)) for block in store.blocks)
+            overlaps = ((store.read(t - 1, box), store.read(t, box)) for box in store.blocks)
             ids = linker.lookup(count, overlaps if plan.settings.track else ())
-            for block in store.blocks:
-                store.write(t, block, ids[store.read(t, block)])
+            for box in store.blocks:
+                store.write(t, box, ids[store.read(t, box)])
         total += count
-    return linker.count, total
+    return Filled(plan, linker.count, total)
 
 
 def _halos(plan: Plan) -> list[int]:
@@ -138,7 +157,7 @@ def _cores(shape: tuple[int, ...], plan: Plan, budget: int) -> list[Region]:
 
 def _segmented(
     image: Image, t: int, cores: list[Region], plan: Plan, workers: Workers, monitor: Monitor
-) -> Iterator[tuple[Region, Region, np.ndarray]]:
+) -> Iterator[tuple[Region, Region, Block]]:
     """Each core with its window and the window's labels, in order, a few in flight at once.
 
     A cell that outgrows its window is left out, and segmented again with its box as the core.
@@ -158,10 +177,13 @@ def _segmented(
 
     def finish(
         core: Region, growth: int, window: Region, future: Any
-    ) -> Iterator[tuple[Region, Region, np.ndarray]]:
-        labels = future.result()
+    ) -> Iterator[tuple[Region, Region, Block]]:
+        block = future.result()
+        labels = block.labels
         cut = _cut_cells(labels, core, window, image.shape, plan) if growth < _MAX_GROWTH else {}
-        yield core, window, np.where(np.isin(labels, list(cut)), 0, labels) if cut else labels
+        if cut:
+            block = block._replace(labels=np.where(np.isin(labels, list(cut)), 0, labels))
+        yield core, window, block
         for box in cut.values():
             yield from finish(*start(box, growth * 2))
 

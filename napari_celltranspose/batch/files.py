@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import __version__
-from ..core.errors import Cancelled, InputError
-from ..core.images import Image
-from ..core.progress import Cancel, Monitor, Progress
-from ..io.atomic import replacing, scratch
+from ..core.calibration import Spacing
+from ..core.channels import Channels
+from ..core.errors import Cancelled, CellTransposeError, InputError
+from ..core.intensity import GivenLimits
+from ..core.progress import Cancel, Monitor, Progress, Total
+from ..io.atomic import partials_in, remove
 from ..io.folders import find_images
-from ..io.reading import read_image
-from ..io.tables import write_csv
-from ..io.tiff import write_labels_tiff
+from ..io.reading import as_frames, open_set
+from ..io.scenes import Scene
 from ..model import Model
-from .blocks import needs_blocks, segment_into
-from .outputs import ENDINGS, Outputs, output_names
-from .store import LabelStore
+from .names import Names
+from .outputs import ENDINGS, Outputs
+from .process import process
+from .records import read_records
 from .summary import write_summary
 from .workers import Workers, open_workers
 
@@ -35,7 +37,7 @@ StrPath = str | PathLike[str]
 
 @dataclass(frozen=True)
 class Report:
-    """What became of one input."""
+    """What became of one image."""
 
     source: Path
     labels: Path | None = None
@@ -46,6 +48,8 @@ class Report:
     skipped: bool = False
     """An earlier run had finished it."""
     error: str | None = None
+    scene: str = ""
+    """Its name within ``source``, if that holds several images."""
 
 
 def segment_files(
@@ -54,8 +58,9 @@ def segment_files(
     out: StrPath,
     *,
     axes: str | None = None,
-    spacing: Sequence[float] | None = None,
-    channels: Sequence[int] | None = None,
+    spacing: Spacing | None = None,
+    channels: Channels = None,
+    limits: GivenLimits = None,
     cell_size: float | None = None,
     exports: Sequence[str] = (),
     overwrite: bool = False,
@@ -65,130 +70,148 @@ def segment_files(
     on_file: Callable[[Report], object] | None = None,
     **settings: Any,
 ) -> list[Report]:
-    """Segment files and folders into ``out``. A bad file is reported and the rest go on.
+    """Segment every image of some files and folders into ``out``, and report on each.
 
-    ``exports`` are any of table, rois, geojson and overlay. Running the same job again finishes
-    what is missing.
+    ``exports`` are any of table, rois, geojson and overlay. A bad file is reported and the rest
+    go on. Running the same job again finishes what is missing.
     """
     if unknown := set(exports) - set(ENDINGS):
         raise InputError(f"Unknown export {unknown.pop()!r}. Choose from {', '.join(ENDINGS)}.")
-    files = find_images(map(Path, [paths] if isinstance(paths, (str, PathLike)) else paths))
-    tuned, folder = model.with_settings(cell_size, **settings), Path(out)
-    lists = {"spacing": spacing, "channels": channels}
-    reading: dict[str, Any] = {"axes": axes} | {
-        name: None if value is None else np.ravel(value).tolist() for name, value in lists.items()
-    }
+    folder = Path(out).expanduser()
+    given = [paths] if isinstance(paths, (str, PathLike)) else paths
+    files = find_images((Path(path).expanduser() for path in given), folder)
+    tuned = model.with_settings(cell_size, **settings)
+    reading = {"axes": axes, "spacing": spacing, "channels": channels, "limits": limits}
+    reading = {name: _plain(value) for name, value in reading.items()}
     job = {
         "model_sha256": model.digest,
         "software": __version__,
         "cell_size": tuned.cell_size,
+        "cell_size_fixed": not tuned.info.size_from_shots,
         "settings": asdict(tuned.settings),
         **reading,
     }
-    inputs, stop = {file.resolve() for file in files}, threading.Event()
-    shares: dict[Path, float] = {}
+    stop, total = threading.Event(), Total(progress)
 
     def stopped() -> bool:
         return stop.is_set() or (cancel is not None and cancel())
 
-    def advance(file: Path, done: float) -> None:
-        shares[file] = done
-        if progress is not None:
-            progress(sum(list(shares.values())) / len(files))
+    reports: list[Report] = []
+    running: deque[Future[Report]] = deque()
 
-    def run(workers: Workers, file: Path, name: str) -> Report:
-        monitor = Monitor(partial(advance, file), stopped)
-        try:
-            monitor.report(0.0)
-            outputs = Outputs.of(file, folder, name, exports, job)
-            if kinds := outputs.missing(overwrite, inputs):
-                _process(tuned, read_image(file, **reading), outputs, kinds, workers, monitor)
-            record = outputs.record()
-            return Report(
-                file,
-                outputs.files["labels"],
-                record["cells"],
-                record["cell_size_px"],
-                record["volume_mode"],
-                not kinds,
-            )
-        except Cancelled:
-            raise
-        except Exception as error:  # whatever is wrong with one file, the others go on
-            return Report(file, error=str(error) if str(file) in str(error) else f"{file}: {error}")
-        finally:
-            advance(file, 1.0)
+    def collect() -> None:
+        reports.append(running.popleft().result())
+        if on_file is not None:
+            on_file(reports[-1])
 
-    reports = []
-    # While one file is in the network, its neighbours are being read or written.
-    with (
-        open_workers(tuned, scheduler, stopped) as workers,
-        ThreadPoolExecutor(workers.slots) as pool,
-    ):
-        try:
-            for report in pool.map(partial(run, workers), files, output_names(files)):
-                reports.append(report)
-                if on_file is not None:
-                    on_file(report)
-        finally:
-            stop.set()
-    write_summary(folder)
+    run = _Run(tuned, folder, files, job, reading, exports, overwrite)
+    try:
+        # While one image is in the network, its neighbours are being read or written.
+        with (
+            open_workers(tuned, scheduler, stopped) as workers,
+            ThreadPoolExecutor(workers.slots) as pool,
+        ):
+            try:
+                for task in run.tasks():
+                    monitor = Monitor(total.share(task.share), stopped)
+                    running.append(pool.submit(_perform, task, workers, monitor))
+                    if len(running) > workers.slots:
+                        collect()
+                while running:
+                    collect()
+            finally:
+                stop.set()
+    finally:
+        write_summary(folder)
+    total.finish()
     return reports
 
 
-def _process(
-    model: Model, raw: Image, outputs: Outputs, kinds: list[str], workers: Workers, monitor: Monitor
-) -> None:
-    image = model.view(raw)
-    plan, target = model.plan(image, monitor=monitor.part(0, 0)), outputs.files["labels"]
-    with ExitStack() as stack:
-        if outputs.source.is_dir() or needs_blocks(image, plan):
-            from ..io import zarrs
+def _plain(value: Any) -> Any:
+    """A number, a name or a sequence of them, as a record can hold it."""
+    if isinstance(value, (np.generic, np.ndarray)):
+        return value.tolist()
+    return [_plain(item) for item in value] if isinstance(value, (list, tuple, range)) else value
 
-            temporary = stack.enter_context(scratch(target))
-            data = zarrs.create_labels(temporary, image, raw.ome)
-        else:
-            data = np.zeros(image.label_shape, np.int32)
-        store = LabelStore(data, image)
-        largest, cells = segment_into(store, image, plan, workers, monitor.part(0, 0.9))
-        outputs.claim(
-            kinds,
-            {
-                "cells": cells,
-                "cell_size_px": plan.cell_size,
-                "volume_mode": plan.mode if image.shape[0] > 1 else None,
-                "axes": image.axes,
-                "spacing": image.spacing,
-                "unit": image.unit,
-            },
+
+class _Task(NamedTuple):
+    share: float
+    """Of the whole job."""
+    work: Callable[[Workers, Monitor], Report]
+
+
+def _perform(task: _Task, workers: Workers, monitor: Monitor) -> Report:
+    monitor.report(0.0)
+    report = task.work(workers, monitor)
+    monitor.report(1.0)
+    return report
+
+
+def _unreadable(file: Path, error: Exception, *_: object) -> Report:
+    return Report(file, error=str(error))
+
+
+@dataclass
+class _Run:
+    model: Model
+    folder: Path
+    files: list[Path]
+    job: dict[str, Any]
+    reading: dict[str, Any]
+    exports: Sequence[str]
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        # The folder is listed once, so that the time for each image does not grow with it.
+        self._records = read_records(self.folder)
+        self._partials = partials_in(self.folder)
+        self._inputs = {file.resolve() for file in self.files}
+
+    def tasks(self) -> Iterator[_Task]:
+        """Each image once, though several files may hold parts of it."""
+        names = Names(self.files, self._records)
+        waiting = {file.resolve() for file in self.files}
+        for file in self.files:
+            if file.resolve() not in waiting:
+                continue
+            try:
+                found = open_set(file)
+            except CellTransposeError as error:
+                yield _Task(1 / len(self.files), partial(_unreadable, file, error))
+                continue
+            parts = [waiting.intersection(map(Path.resolve, (s.source, *s.files))) for s in found]
+            scenes = [scene for scene, asked in zip(found, parts, strict=True) if asked]
+            scenes = as_frames(scenes, self.reading["axes"])
+            covered = set().union(*parts)
+            waiting -= covered
+            for scene in scenes:
+                share = len(covered) / len(self.files) / len(scenes)
+                yield _Task(share, partial(self._report, scene, names.of(scene)))
+
+    def _report(self, scene: Scene, name: str, workers: Workers, monitor: Monitor) -> Report:
+        try:
+            return self._segment(scene, name, workers, monitor)
+        except Cancelled:
+            raise
+        except Exception as error:  # whatever is wrong with one image, the others go on
+            text = str(error) if scene.title in str(error) else f"{scene.title}: {error}"
+            return Report(scene.source, error=text, scene=scene.name)
+
+    def _segment(self, scene: Scene, name: str, workers: Workers, monitor: Monitor) -> Report:
+        outputs = Outputs.of(scene, self.folder, name, self.exports, self.job)
+        with outputs.reserved(self._records.get(name, {})):
+            for path in (*outputs.files.values(), outputs.record_path):
+                for leftover in self._partials.get(path.name, ()):
+                    remove(leftover)
+            if kinds := outputs.missing(self.overwrite, self._inputs):
+                process(self.model, scene.image(**self.reading), outputs, kinds, workers, monitor)
+            record = outputs.record()
+        return Report(
+            scene.source,
+            outputs.files["labels"],
+            record["cells"],
+            record["cell_size_px"],
+            record["volume_mode"],
+            skipped=not kinds,
+            scene=scene.name,
         )
-        for kind, _ in monitor.part(0.9, 1).each([kind for kind in kinds if kind != "labels"]):
-            _export(kind, outputs, raw, store, monitor.part(0.9, 0.9))
-        if "labels" in kinds and outputs.source.is_dir():
-            if raw.ome is not None:
-                zarrs.finish_ome(temporary, image, raw.ome)
-            with replacing(target) as final:
-                temporary.rename(final)
-        elif "labels" in kinds:
-            write_labels_tiff(target, store.view, largest)
-
-
-def _export(kind: str, outputs: Outputs, image: Image, store: LabelStore, monitor: Monitor) -> None:
-    from .measure import measure
-    from .outlines import write_geojson, write_rois
-    from .overlay import write_overlay
-
-    path = outputs.files[kind]
-    if kind == "table":
-        table = measure(image.with_all_channels(), store.view.data, cancel=monitor.cancel)
-        write_csv(
-            path,
-            [*table, "image"],
-            ((*row, outputs.source.name) for row in zip(*table.values(), strict=True)),
-        )
-    elif kind == "rois":
-        write_rois(path, store, image.sizes["C"])
-    elif kind == "geojson":
-        write_geojson(path, store)
-    else:
-        write_overlay(path, image, store)

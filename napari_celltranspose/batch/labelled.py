@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ from scipy import ndimage
 
 from ..core.errors import FileError, InputError
 from ..core.images import Image, arrange
-from ..core.labels import box_size, count_cells, separate_cells, split_pieces
+from ..core.labels import box_size, cell_pieces, count_cells, separate_cells
 from ..core.metrics import scores
 from ..core.progress import SILENT, Monitor
 from ..core.shots import Shot
-from ..io.folders import find_pairs, read_pair
+from ..io.pairs import find_pairs, read_pair
 from ..model import Model
 
 Click = tuple[str, Sequence[float]]
@@ -33,14 +34,23 @@ def shots_from_folder(
     pairs = {image.name: (image, labels) for image, labels in find_pairs(folder)}
     if clicks is None:
         clicks = _typical_clicks(list(pairs.values()), count, seed, reading)
-    shots = []
+    shots, missed = [], []
     for name, point in clicks[:count]:
         if name not in pairs:
             raise FileError(
                 f"A click names {name}, but {folder} has no such image with masks. Correct the clicks file."
             )
-        shots.append(
-            Shot.from_labels(*read_pair(*pairs[name], **reading), point, complete=complete)
+        image, labels = read_pair(*pairs[name], **reading)
+        try:
+            shots.append(Shot.from_labels(image, labels, point, complete=complete))
+        except InputError as error:
+            raise InputError(f"{folder / name}: {error}") from error
+        if shots[-1].cell_size is None:
+            missed.append(f"{list(point)} in {name}")
+    if missed:
+        warnings.warn(
+            f"These clicks land on background, so they do not give a cell's size: {'; '.join(missed)}. Points are given as (y, x), or (z, y, x).",
+            stacklevel=2,
         )
     return shots
 
@@ -80,7 +90,7 @@ def _cells(image: Image, labels: np.ndarray) -> list[tuple[float, list[int]]]:
     inner: list[tuple[float, list[int]]] = []
     cut = inner.copy()
     for t, frame in enumerate(arrange(labels, image.label_axes, "TZYX")):
-        pieces = split_pieces(frame)
+        pieces = cell_pieces(frame)
         for label, box in enumerate(ndimage.find_objects(pieces), start=1):
             where = np.argwhere(pieces[box] == label)
             nearest = where[np.square(where - where.mean(axis=0)).sum(axis=1).argmin()]
@@ -112,7 +122,7 @@ def evaluate_folder(
 
 def _scored(truth: np.ndarray, found: np.ndarray) -> dict[str, float]:
     # Masks that reuse ids are scored piece by piece. Fragments of a cell are not such reuse.
-    areas = np.bincount(split_pieces(truth).ravel())[1:]
+    areas = np.bincount(cell_pieces(truth).ravel())[1:]
     if len(areas) and np.count_nonzero(areas > np.median(areas) / 4) > count_cells(truth):
         truth = separate_cells(truth)
     return {"cells": count_cells(truth), "found": count_cells(found), **scores(truth, found)}

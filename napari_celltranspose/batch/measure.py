@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from skimage.measure import regionprops
 
+from ..core.calibration import Calibration, Spacing
+from ..core.channels import Channels
 from ..core.images import Image
 from ..core.progress import Cancel, Monitor, Progress
 from ..core.regions import Region
@@ -21,34 +24,51 @@ def measure(
     labels: Any,
     axes: str | None = None,
     *,
-    spacing: Sequence[float] | None = None,
-    channels: int | Sequence[int] | None = None,
+    spacing: Spacing | None = None,
+    channels: Channels = None,
     progress: Progress | None = None,
     cancel: Cancel | None = None,
 ) -> dict[str, np.ndarray]:
     """A table with one row for each cell in each frame, as a dict of columns. Works by block.
 
-    Lengths are in the unit of the spacing, which column names give where it is known.
+    Column names give the unit of lengths: ``_um``, ``_px``, or none for a spacing without a unit.
     """
     image = Image.of(image, axes, spacing, channels)
+    if image.spacing and not table_calibration(image).spacing:
+        warnings.warn(
+            "The z step of this volume is not known, so it is measured in pixels. Give its spacing (--spacing) to measure in µm.",
+            stacklevel=2,
+        )
     store, monitor = LabelStore(label_image(image, labels).data, image), Monitor(progress, cancel)
-    parts = []
+    names = _columns(image)
+    parts, cell_ids = [np.empty((0, len(names)))], []
     for t, region, numbered, ids in store.groups():
         monitor.report(t / image.frames)
-        parts.append(np.array(list(_rows(image, t, region, numbered, ids)), np.float64))
-    names = _columns(image)
-    rows = np.concatenate([np.empty((0, len(names))), *parts])
-    rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
-    kinds = {"label": np.int64, "t": np.int64, "touches_border": bool}
-    return {
-        name: column.astype(kinds.get(name, np.float64))
-        for name, column in zip(names, rows.T, strict=True)
-        if name != "t" or "T" in image.axes
-    }
+        parts.append(np.array(list(_rows(image, t, region, numbered)), np.float64))
+        cell_ids += ids[1:]
+    rows = np.concatenate(parts)
+    # Ids stay whole numbers throughout, as a float cannot hold every huge one.
+    label = np.array(cell_ids, np.uint64 if max(cell_ids, default=0) >= 2**63 else np.int64)
+    order = np.lexsort((label, rows[:, 0]))
+    columns = dict(zip(names, rows[order].T, strict=True))
+    columns["touches_border"] = columns["touches_border"].astype(bool)
+    frame = columns.pop("t").astype(np.int64)
+    times = {"t": frame} if "T" in image.axes else {}
+    if times and (interval := image.calibration.frame_interval):
+        times["time_s"] = frame * interval
+    return {"label": label[order], **times, **columns}
+
+
+def table_calibration(image: Image) -> Calibration:
+    """The calibration that lengths are given in: none for a volume whose z step is unknown."""
+    return (
+        Calibration() if image.shape[0] > 1 and image.calibration.z is None else image.calibration
+    )
 
 
 def _columns(image: Image) -> list[str]:
-    unit = (image.unit or "").replace("µ", "u") if image.spacing else "px"
+    calibration = table_calibration(image)
+    unit = "px" if calibration.spacing is None else "um" if calibration.unit else ""
     length, area, volume = (f"_{unit}{power}" if unit else "" for power in ("", "2", "3"))
     if image.shape[0] > 1:
         shape = [
@@ -74,14 +94,12 @@ def _columns(image: Image) -> list[str]:
         for statistic in ("mean", "min", "max")
         for name in image.channel_labels
     ]
-    return ["label", "t", *shape, "pixels", "touches_border", *light]
+    return ["t", *shape, "pixels", "touches_border", *light]
 
 
-def _rows(
-    image: Image, t: int, region: Region, numbered: np.ndarray, ids: np.ndarray
-) -> Iterator[list[float]]:
+def _rows(image: Image, t: int, region: Region, numbered: np.ndarray) -> Iterator[list[float]]:
     first = 0 if image.shape[0] > 1 else 1
-    steps = np.array(image.spacing or (1.0, 1.0, 1.0))[first:]
+    steps = np.array([table_calibration(image).along(axis) or 1.0 for axis in "ZYX"[first:]])
     corner, shape = np.array([span.start for span in region])[first:], image.shape[first:]
     pixels = image.read(t, region)
     if first:
@@ -94,7 +112,7 @@ def _rows(
         axes = np.sqrt(
             np.linalg.eigvalsh(spread.T @ spread / len(where)).clip(0) * (16 if first else 20)
         )
-        row = [ids[cell.label], t, *(centre * steps), len(where) * steps.prod(), axes[-1], axes[0]]
+        row = [t, *(centre * steps), len(where) * steps.prod(), axes[-1], axes[0]]
         if first:
             row += [
                 math.sqrt(1 - (axes[0] / axes[1]) ** 2) if axes[1] else 0.0,

@@ -24,8 +24,23 @@ def rings(mask: np.ndarray) -> list[np.ndarray]:
         here, after = line[:-1], line[1:]
         turns = (here[:, 0] % 1) != (after[:, 0] % 1)
         corners = np.where(here % 1 != 0, here, after)[turns] - 0.5
-        loops.append(corners[:, ::-1].astype(np.int64))
+        loops += _simple_loops(corners[:, ::-1].astype(np.int64))
     return loops
+
+
+def _simple_loops(loop: np.ndarray) -> list[np.ndarray]:
+    """Part a loop wherever it meets itself, as it does where a hole touches the outside."""
+    loops: list[np.ndarray] = []
+    path: dict[tuple[int, int], int] = {}  # each corner so far, and its place
+    for x, y in loop.tolist():
+        if (x, y) in path:
+            corners = list(path)[path[x, y] :]
+            loops.append(np.array(corners))
+            for corner in corners[1:]:
+                del path[corner]
+        else:
+            path[x, y] = len(path)
+    return [np.array(list(path)), *loops]
 
 
 def _outlines(store: LabelStore) -> Iterator[tuple[int, int, int, list[np.ndarray]]]:
@@ -96,6 +111,11 @@ def write_geojson(path: Path, store: LabelStore) -> None:
         file.write("\n]}\n")
 
 
+def _on_first_edge(loop: np.ndarray) -> np.ndarray:
+    """A point of a loop that is no pixel's corner, so that no other loop passes through it."""
+    return loop[:1] + np.sign(loop[1] - loop[0]) / 2
+
+
 def _polygons(loops: list[np.ndarray]) -> list[list[list[list[int]]]]:
     """Closed rings, each hole listed after the smallest shell around it."""
     areas = [
@@ -107,10 +127,6 @@ def _polygons(loops: list[np.ndarray]) -> list[list[list[list[int]]]]:
     for i, hole in enumerate(loops):
         if i not in shells:
             shells[
-                next(
-                    s
-                    for s in shells
-                    if points_in_poly(hole[:2].mean(axis=0, keepdims=True), loops[s])[0]
-                )
+                next(s for s in shells if points_in_poly(_on_first_edge(hole), loops[s])[0])
             ].append(hole)
     return [[[*ring.tolist(), ring[0].tolist()] for ring in polygon] for polygon in shells.values()]

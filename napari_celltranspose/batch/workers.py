@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,19 @@ from ..core.images import Pixels
 from ..core.progress import Cancel, Monitor
 from ..model import Model
 from ..segmentation.frames import segment_pixels
+from ..segmentation.magnification import Doubt, size_doubt
 from ..segmentation.plan import Plan
 
 
-def _segment_block(model: Model, pixels: Pixels, plan: Plan, monitor: Monitor) -> np.ndarray:
-    return segment_pixels(model.predictor, pixels, plan, monitor)[0]
+class Block(NamedTuple):
+    labels: np.ndarray
+    doubt: Doubt | None = None
+    """Of the plan's cell size."""
+
+
+def _segment_block(model: Model, pixels: Pixels, plan: Plan, monitor: Monitor) -> Block:
+    labels, _, probability = segment_pixels(model.predictor, pixels, plan, monitor)
+    return Block(labels, size_doubt(labels, probability, plan))
 
 
 def _same(model: Model) -> Model:
@@ -28,22 +36,24 @@ def _same(model: Model) -> Model:
 
 @dataclass(frozen=True)
 class Workers:
-    """Takes pixels and returns labels. Only the caller touches files."""
+    """Takes pixels and returns a ``Block``. Only the caller touches files."""
 
     executor: Any
-    model: Any
-    """The model or, on a cluster, a future that each worker fetches once."""
+    model: Model
     slots: int
     """How many blocks to keep in flight."""
     cancel: Cancel | None = None
-    local: bool = True
+    sent_model: Any = None
+    """On a cluster, a future of the model that each worker fetches once."""
 
     def submit(self, pixels: Pixels, plan: Plan, monitor: Monitor | None = None) -> Any:
-        if self.local:
+        if self.sent_model is None:
             return self.executor.submit(
                 _segment_block, self.model, pixels, plan, monitor or Monitor(cancel=self.cancel)
             )
-        return self.executor.submit(_segment_block, self.model, pixels, plan, Monitor(), pure=False)
+        return self.executor.submit(
+            _segment_block, self.sent_model, pixels, plan, Monitor(), pure=False
+        )
 
 
 @contextmanager
@@ -71,9 +81,5 @@ def open_workers(
         ) from error
     with client:
         # A task, unlike scattered data, is run again if the workers that hold its result die.
-        yield Workers(
-            client,
-            client.submit(_same, model, pure=False),
-            max(2, len(client.nthreads()) + 1),
-            local=False,
-        )
+        sent = client.submit(_same, model, pure=False)
+        yield Workers(client, model, max(2, len(client.nthreads()) + 1), sent_model=sent)

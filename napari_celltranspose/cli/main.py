@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ from .options import (
     Axes,
     CellSize,
     Channels,
+    Limits,
     ModelOption,
     Overwrite,
     Seed,
@@ -23,6 +24,9 @@ from .options import (
     reading,
     with_settings,
 )
+
+if TYPE_CHECKING:
+    from ..model import Model
 
 app = typer.Typer(
     help="Adapt a cell segmentation model from a few examples, and run it.",
@@ -45,6 +49,13 @@ def _check_free(path: Path | None, overwrite: bool) -> None:
         raise FileError(f"{path} is a folder. Give the name of the file to write.")
     if path is not None and path.exists() and not overwrite:
         raise FileError(f"{path} already exists. Use --overwrite, or choose another name.")
+
+
+def _say_channels(model: Model) -> None:
+    from .display import say
+
+    if channels := model.info.describe_channels():
+        say(f"The model uses {channels}.")
 
 
 @app.command()
@@ -93,6 +104,7 @@ def adapt(
     axes: Axes = None,
     spacing: Spacing = None,
     channels: Channels = None,
+    limits: Limits = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
     **settings: Any,
@@ -100,7 +112,7 @@ def adapt(
     """Adapt a model to a few labelled cells."""
     _check_free(out, overwrite)
     from ..batch.labelled import shots_from_folder
-    from ..io.folders import read_clicks
+    from ..io.pairs import read_clicks
     from ..model import Model
     from ..session.files import read_session
     from .display import progress_bar, say
@@ -115,7 +127,7 @@ def adapt(
         points = None if clicks is None else read_clicks(clicks, draw)
         count = shots or (3 if points is None else len(points))
         chosen = shots_from_folder(
-            folder, points, count, seed, not partial, **reading(axes, spacing, channels)
+            folder, points, count, seed, not partial, **reading(axes, spacing, channels, limits)
         )
     with progress_bar("Adapting") as progress:
         adapted = base.adapt(
@@ -125,18 +137,20 @@ def adapt(
     say(
         f"Adapted to {len(chosen)} shots with {sum(shot.cell_count for shot in chosen)} cells of {adapted.cell_size:.1f} px. Wrote {out}"
     )
+    _say_channels(adapted)
 
 
 @app.command()
 @with_settings(SegmentSettings)
 def segment(
-    paths: Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="Image files, or folders to search.")],
     out: Annotated[Path, typer.Option(help="The folder for the results.")],
     model: ModelOption = None,
     cell_size: CellSize = None,
     axes: Axes = None,
     spacing: Spacing = None,
     channels: Channels = None,
+    limits: Limits = None,
     table: Annotated[bool, typer.Option("--table", help="Write <stem>_cells.csv.")] = False,
     rois: Annotated[bool, typer.Option("--rois", help="Write <stem>_rois.zip for ImageJ.")] = False,
     geojson: Annotated[
@@ -174,9 +188,12 @@ def segment(
         )
         if wanted
     ]
+    loaded = Model.load(model)
+    if channels is None:
+        _say_channels(loaded)
     with progress_bar("Segmenting") as progress:
         reports = segment_files(
-            Model.load(model),
+            loaded,
             paths,
             out,
             cell_size=cell_size,
@@ -185,7 +202,7 @@ def segment(
             scheduler=scheduler,
             progress=progress,
             on_file=show,
-            **reading(axes, spacing, channels),
+            **reading(axes, spacing, channels, limits),
             **settings,
         )
     if failed := sum(report.error is not None for report in reports):
@@ -206,6 +223,7 @@ def evaluate(
     axes: Axes = None,
     spacing: Spacing = None,
     channels: Channels = None,
+    limits: Limits = None,
     csv: Annotated[Path | None, typer.Option(help="Write every score, AP50 to AP95, here.")] = None,
     plot: Annotated[
         Path | None, typer.Option(help="Write a picture of AP against IoU here.")
@@ -227,7 +245,7 @@ def evaluate(
             Model.load(model).with_settings(cell_size, **settings),
             folder,
             Monitor(progress),
-            **reading(axes, spacing, channels),
+            **reading(axes, spacing, channels, limits),
         )
     rows["mean"] = mean_scores(list(rows.values()))
     print_scores(rows)

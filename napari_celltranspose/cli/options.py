@@ -24,25 +24,40 @@ CellSize = Annotated[
 ]
 Axes = Annotated[str | None, typer.Option(help="Axis letters from TZCYXS, in place of the file's.")]
 Spacing = Annotated[
-    str | None, typer.Option(metavar="Z,Y,X", help="Voxel size, in place of the file's.")
+    str | None, typer.Option(metavar="Z,Y,X", help="Voxel size in µm, in place of the file's.")
 ]
-Channels = Annotated[str | None, typer.Option(metavar="0,2", help="The channels to use, from 0.")]
+Channels = Annotated[
+    str | None, typer.Option(metavar="0,DAPI", help="The channels to use, by name or from 0.")
+]
+Limits = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LOW,HIGH",
+        help="The intensities that map to 0 and 1, in place of measured ones: one pair, or one for each channel used.",
+    ),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
 
 
-def reading(axes: str | None, spacing: str | None, channels: str | None) -> dict[str, Any]:
+def reading(
+    axes: str | None, spacing: str | None, channels: str | None, limits: str | None
+) -> dict[str, Any]:
     """The arguments of ``read_image``."""
+    options: dict[str, Any] = {"axes": axes, "spacing": _numbers(spacing, "--spacing", "2,0.5,0.5")}
+    if channels is not None:
+        words = [word.strip() for word in channels.split(",")]
+        options["channels"] = [int(word) if word.isdecimal() else word for word in words]
+    if bounds := _numbers(limits, "--limits", "100,4000"):
+        options["limits"] = [bounds[start : start + 2] for start in range(0, len(bounds), 2)]
+    return options
+
+
+def _numbers(text: str | None, option: str, example: str) -> list[float] | None:
     try:
-        return {
-            "axes": axes,
-            "spacing": None if spacing is None else [float(step) for step in spacing.split(",")],
-            "channels": None if channels is None else [int(index) for index in channels.split(",")],
-        }
+        return None if text is None else [float(word) for word in text.split(",")]
     except ValueError as error:
-        raise InputError(
-            "--spacing and --channels take numbers between commas, like 2,0.5,0.5 and 0,2."
-        ) from error
+        raise InputError(f"{option} takes numbers between commas, like {example}.") from error
 
 
 def with_settings(kind: type[Settings]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .axes import check_axes, label_axes, normal_axis
+from .calibration import Calibration, Spacing, Steps
+from .channels import Channels, is_opacity, pick_channels
 from .errors import CellTransposeError, FileError, InputError
-from .intensity import measure_limits, normalize
+from .intensity import GivenLimits, Limits, check_limits, measure_limits, normalize
 from .regions import Region, blocks
 
 WHOLE: Region = (slice(None),) * 3
-Spacing = tuple[float, float, float]
 
 MAX_PIXELS = 10**11
 _MEASURE_WHOLE = 2**25  # larger frames are measured on a grid of windows
@@ -31,17 +32,36 @@ class Location(NamedTuple):
 
 
 class Image:
-    """``data`` with its axes, voxel ``spacing`` (z, y, x) and the ``channels`` to use."""
+    """An array with what is known about it. It goes wherever an array does.
+
+    Parameters
+    ----------
+    data : array
+        In memory or lazy.
+    axes : str, optional
+        One letter from TZCYXS for each axis.
+    spacing : sequence of float or Calibration, optional
+        The voxel's sides (z, y, x), in ``unit``.
+    channels : int, str or a sequence of them, optional
+        The channels to use, by number or name. All, if omitted.
+    unit : str, optional
+        The unit of ``spacing``. Lengths are converted to µm.
+    channel_names : sequence of str, optional
+        One for each channel.
+    limits : (low, high), or one such pair for each channel used, optional
+        The intensities that map to 0 and 1, in place of measured ones.
+    """
 
     def __init__(
         self,
         data: Any,
         axes: str | None = None,
-        spacing: Sequence[float] | None = None,
-        channels: int | Sequence[int] | None = None,
+        spacing: Spacing | Calibration | None = None,
+        channels: Channels = None,
         unit: str | None = None,
         channel_names: Sequence[str] = (),
-        ome: dict[str, Any] | None = None,
+        *,
+        limits: GivenLimits = None,
     ) -> None:
         self.data = (
             data if hasattr(data, "shape") and isinstance(data.dtype, np.dtype) else _as_array(data)
@@ -60,79 +80,98 @@ class Image:
             )
         self.label_axes = label_axes(self.axes)
         self.label_shape = tuple(self.sizes[axis] for axis in self.label_axes)
-        self.spacing = _check_spacing(spacing)
-        self.unit, self.channel_names, self.ome = unit, tuple(channel_names), ome
-        self.channels = None if channels is None else self._check_channels(channels)
-        samples = self.sizes["S"]
-        colours = samples - (samples in (2, 4))  # the last sample is then alpha
-        self.picked = self.channels or tuple(
-            c * samples + s for c in range(self.sizes["C"]) for s in range(colours)
-        )
-        self._limits: dict[int, np.ndarray] = {}
+        if isinstance(spacing, Calibration):
+            self.calibration = spacing
+        else:
+            self.calibration = Calibration().with_spacing(spacing, unit)
+        self.channel_count: int = self.sizes["C"] * self.sizes["S"]
+        self.channel_names = tuple(channel_names) * (len(channel_names) == self.channel_count)
+        self.channels: tuple[int, ...] | None = None
+        if channels is not None:
+            self.channels = pick_channels(channels, self.channel_names, self.channel_count)
+        self.given_limits = None if limits is None else check_limits(limits)
+        self._limits: dict[int, list[Limits]] = {}
 
     @classmethod
     def of(
         cls,
         image: Any,
         axes: str | None = None,
-        spacing: Sequence[float] | None = None,
-        channels: int | Sequence[int] | None = None,
+        spacing: Spacing | None = None,
+        channels: Channels = None,
+        limits: GivenLimits = None,
     ) -> Image:
         """Wrap an array, or override what an ``Image`` already knows."""
         if not isinstance(image, Image):
-            return cls(image, axes, spacing, channels)
-        if axes is None and spacing is None and channels is None:
+            return cls(image, axes, spacing, channels, limits=limits)
+        if all(change is None for change in (axes, spacing, channels, limits)):
             return image
-        return cls(
+        changed = cls(
             image.data,
             axes or image.axes,
-            image.spacing if spacing is None else spacing,
+            image.calibration.with_spacing(spacing),
             image.channels if channels is None else channels,
-            image.unit,
-            image.channel_names,
-            image.ome,
+            channel_names=image.channel_names,
+            limits=image.given_limits if limits is None else limits,
         )
+        if limits is None and len(image.given_limits or ()) == len(image.picked) > 1:
+            pairs = dict(zip(image.picked, image.given_limits or (), strict=True))
+            if set(changed.picked) <= set(pairs):  # each channel keeps its own
+                changed.given_limits = tuple(pairs[channel] for channel in changed.picked)
+        return changed
 
     def part(self, t: int, region: Region) -> Image:
         """One frame's region, in memory, still normalised by the whole frame."""
-        part = Image(self.read(t, region), "CZYX", self.spacing, unit=self.unit)
+        part = Image(self.read(t, region), "CZYX", self.calibration)
         part._limits[0] = self.limits(t)
         return part
 
     def with_all_channels(self) -> Image:
-        return Image(
-            self.data, self.axes, self.spacing, None, self.unit, self.channel_names, self.ome
-        )
+        """The same pixels, for measuring: no channel is picked, and no limits are given."""
+        return Image(self.data, self.axes, self.calibration, channel_names=self.channel_names)
+
+    @cached_property
+    def picked(self) -> tuple[int, ...]:
+        """The channels in use: those asked for, or else all but alpha."""
+        if self.channels is not None:
+            return self.channels
+        samples = self.sizes["S"]
+        colours = samples - 1 if samples in (2, 4) and self._has_alpha() else samples
+        return tuple(c * samples + s for c in range(self.sizes["C"]) for s in range(colours))
+
+    def _has_alpha(self) -> bool:
+        windows = self.windows((3, 3, 3), (1, 512, 512))
+        last = [self._read_all(0, window)[self.sizes["S"] - 1] for window in windows]
+        return is_opacity(np.stack(last))
 
     @property
     def channel_labels(self) -> list[str]:
         """A different name for each picked channel."""
         names = self.channel_names
-        usable = all(names) and len(set(names)) == len(names) == self.sizes["C"] * self.sizes["S"]
+        usable = all(names) and len(set(names)) == self.channel_count
         return [names[index] if usable else f"c{index}" for index in self.picked]
 
-    def _check_channels(self, channels: int | Sequence[int]) -> tuple[int, ...]:
-        picked, count = np.atleast_1d(channels), self.sizes["C"] * self.sizes["S"]
-        if (
-            picked.dtype.kind not in "iu"
-            or picked.ndim != 1
-            or not len(picked)
-            or picked.min() < 0
-            or picked.max() >= count
-        ):
-            raise InputError(
-                f"Cannot use channels {picked.tolist()}: the image has {count}, numbered from 0. Check the axes and channels."
-            )
-        return tuple(picked.tolist())
+    @property
+    def spacing(self) -> tuple[float | None, float, float] | None:
+        """The voxel's sides (z, y, x), in ``unit``. z is None if it is not known."""
+        return self.calibration.spacing
 
     @property
-    def steps(self) -> Spacing:
+    def unit(self) -> str | None:
+        return self.calibration.unit
+
+    @property
+    def steps(self) -> Steps:
         """The voxel's sides relative to its width."""
-        z, y, x = self.spacing or (1.0, 1.0, 1.0)
-        return (z / x if self.shape[0] > 1 else 1.0, y / x, 1.0)
+        z, y, x = self.calibration.steps
+        return z if self.shape[0] > 1 else 1.0, y, x
 
     def read(self, t: int = 0, region: Region = WHOLE) -> np.ndarray:
         """The picked channels of one frame's region, as (C, Z, Y, X)."""
+        block = self._read_all(t, region)
+        return block if self.picked == tuple(range(len(block))) else block[list(self.picked)]
+
+    def _read_all(self, t: int, region: Region) -> np.ndarray:
         where = {"T": slice(t, t + 1), **dict(zip("ZYX", region, strict=True))}
         try:
             block = np.asarray(self.data[tuple(where.get(axis, slice(None)) for axis in self.axes)])
@@ -143,29 +182,32 @@ class Image:
                 f"Part of the image cannot be read ({error}). Copy or export it again."
             ) from error
         block = arrange(block, self.axes, "TCSZYX")[0]
-        block = block.reshape(-1, *block.shape[2:])
-        return block if self.picked == tuple(range(len(block))) else block[list(self.picked)]
+        return block.reshape(-1, *block.shape[2:])
 
-    def limits(self, t: int = 0) -> np.ndarray:
-        """Each channel's intensity limits over the whole frame; one row for grey saved as RGB."""
+    def limits(self, t: int = 0) -> list[Limits]:
+        """Each channel's intensity limits over the whole frame; one for grey saved as RGB."""
         if t not in self._limits:
-            if math.prod(self.shape) <= _MEASURE_WHOLE:
-                planes = self.read(t)
-            else:
-                windows = self.windows((3, 4, 4), (4, 384, 384))
-                planes = np.concatenate([self.read(t, window) for window in windows], axis=1)
-                if _is_blank(planes):
-                    planes = self._find_content(t, planes)
+            planes = self._sample(t)
             grey = self.sizes["S"] > 1 and all(
                 np.array_equal(plane, planes[0], equal_nan=True) for plane in planes[1:]
             )
-            self._limits[t] = measure_limits(planes[:1] if grey else planes)
+            used = slice(1 if grey else None)
+            given = self.given_limits and self.given_limits[used]
+            self._limits[t] = measure_limits(planes[used], given)
         return self._limits[t]
+
+    def _sample(self, t: int) -> np.ndarray:
+        """(C, N, Y, X) planes that stand for a frame: all of it, unless it is large."""
+        if math.prod(self.shape) <= _MEASURE_WHOLE:
+            return self.read(t)
+        windows = self.windows((3, 4, 4), (4, 384, 384))
+        planes = np.concatenate([self.read(t, window) for window in windows], axis=1)
+        return self._find_content(t, planes) if _is_blank(measure_limits(planes)) else planes
 
     def _find_content(self, t: int, blank: np.ndarray) -> np.ndarray:
         """The first block that is not blank, for a frame whose windows all missed its content."""
         found = (self.read(t, block) for block in blocks(self.shape, (4, 2048, 2048)))
-        return next((planes for planes in found if not _is_blank(planes)), blank)
+        return next((planes for planes in found if not _is_blank(measure_limits(planes))), blank)
 
     def is_grey(self, t: int = 0) -> bool:
         """Whether there is one channel, or one channel saved as RGB."""
@@ -183,10 +225,9 @@ class Image:
     def normalized(self, t: int = 0, region: Region = WHOLE) -> Pixels:
         """A region, normalised by its whole frame."""
         limits = self.limits(t)
-        return Pixels(
-            normalize(self.read(t, region)[: len(limits)], limits),
-            tuple((limits[:, 1] > limits[:, 0]).tolist()),
-        )
+        values, padding = normalize(self.read(t, region)[: len(limits)], limits)
+        live = tuple(channel.live for channel in limits)
+        return Pixels(values, live, padding, grainy=_is_blank(limits))
 
     def locate(self, point: Sequence[float]) -> Location:
         """The pixel at a point given along the label axes."""
@@ -235,10 +276,21 @@ class Pixels(NamedTuple):
 
     values: np.ndarray
     live: tuple[bool, ...]
+    padding: np.ndarray | None = None
+    """True where nothing was imaged, if there is such a place."""
+    grainy: bool = False
+    """Whether the frame may be nothing but processed noise."""
 
     def plane(self, view: str = "YX") -> Pixels:
         """Drop the axis of length one that ``view`` looks along."""
-        return Pixels(self.values.squeeze(1 + normal_axis(view)), self.live)
+        axis = normal_axis(view)
+        padding = None if self.padding is None else self.padding.squeeze(axis)
+        return self._replace(values=self.values.squeeze(1 + axis), padding=padding)
+
+    def only(self, channels: Sequence[int]) -> Pixels:
+        """Some of the channels, in the given order."""
+        live = tuple(self.live[channel] for channel in channels)
+        return self._replace(values=self.values[list(channels)], live=live)
 
 
 def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
@@ -249,10 +301,9 @@ def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
     return array[tuple(slice(None) if axis in kept else None for axis in wanted)]
 
 
-def _is_blank(planes: np.ndarray) -> bool:
-    """Whether every channel is constant, or only noise."""
-    low, high = measure_limits(planes).T
-    return not (high > low).any()
+def _is_blank(limits: Sequence[Limits]) -> bool:
+    """Whether every channel is constant, or seems to be only noise."""
+    return all(channel.grainy or not channel.live for channel in limits)
 
 
 def _as_array(data: Any) -> np.ndarray:
@@ -260,18 +311,3 @@ def _as_array(data: Any) -> np.ndarray:
         return np.asarray(data)
     except ValueError as error:
         raise InputError("An image must be one array, with rows of equal length.") from error
-
-
-def _check_spacing(spacing: Sequence[float] | None) -> Spacing | None:
-    if spacing is None:
-        return None
-    try:
-        *first, y, x = (float(step) for step in spacing)
-        (z,) = first or [x]
-    except (TypeError, ValueError):
-        z = y = x = math.nan
-    if not all(0 < step < math.inf for step in (z, y, x)) or not 1 / 20 <= y / x <= 20:
-        raise InputError(
-            f"Spacing must be positive numbers (z, y, x), with y and x within a factor of 20, not {spacing!r}."
-        )
-    return z, y, x

@@ -9,6 +9,9 @@ from scipy import ndimage
 
 from .errors import InputError
 
+_SMALLEST_BODY = 12  # pixels
+_SMALL_TABLE = 2**20
+
 
 def as_labels(labels: np.ndarray) -> np.ndarray:
     """Check that an array holds cell ids, and give it a native integer type."""
@@ -16,9 +19,27 @@ def as_labels(labels: np.ndarray) -> np.ndarray:
     whole = labels.dtype.kind in "bui" or (
         labels.dtype.kind == "f" and np.isfinite(labels).all() and (labels % 1 == 0).all()
     )
-    if not whole or (labels.size and labels.min() < 0):
-        raise InputError("Labels must be whole numbers: 0 for background, 1 and up for cells.")
-    return labels.astype(np.int64 if labels.size and labels.max() >= 2**31 else np.int32)
+    if not whole or labels.min(initial=0) < 0:
+        found = "negative values" if whole else "fractions, or values that are not numbers"
+        raise InputError(
+            f"Labels must be whole numbers: 0 for background, 1 and up for cells. These hold {found}."
+        )
+    largest = int(labels.max(initial=0))
+    if largest >= 2**64:
+        raise InputError(f"Labels must be under 2**64, but these reach {largest:.3g}.")
+    return labels.astype(
+        np.int32 if largest < 2**31 else np.int64 if largest < 2**63 else np.uint64
+    )
+
+
+def compact(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels numbered from 1 in the order of their ids, and the id of each number from 0."""
+    if labels.max(initial=0) > max(labels.size, _SMALL_TABLE):  # too large for a table of ids
+        ids = np.union1d(labels, np.zeros(1, labels.dtype))
+        return np.searchsorted(ids, labels).astype(np.int32), ids
+    present = np.zeros(int(labels.max(initial=0)) + 1, bool)
+    present[labels] = present[0] = True
+    return (np.cumsum(present, dtype=np.int32) - 1)[labels], np.flatnonzero(present)
 
 
 def split_pieces(labels: np.ndarray) -> np.ndarray:
@@ -28,9 +49,40 @@ def split_pieces(labels: np.ndarray) -> np.ndarray:
     return label(labels, background=0).astype(np.int32)
 
 
+def cell_pieces(labels: np.ndarray) -> np.ndarray:
+    """Like ``split_pieces``, but two bodies that touch only at corners are two pieces.
+
+    That is how a binary mask looks where a slanting line, one pixel wide, parts its cells.
+    """
+    from skimage.measure import label
+
+    pieces = split_pieces(labels)
+    parts = label(labels, background=0, connectivity=1)
+    if parts.max() == pieces.max():
+        return pieces
+    areas = np.bincount(parts.ravel())
+    piece_of = np.zeros(len(areas), np.int32)
+    piece_of[parts] = pieces
+    largest = np.zeros(pieces.max() + 1)
+    np.maximum.at(largest, piece_of, areas)
+    is_body = (piece_of > 0) & (areas >= np.maximum(_SMALLEST_BODY, largest[piece_of] / 10))
+    boxes, count = ndimage.find_objects(pieces), int(pieces.max())
+    for piece in np.flatnonzero(np.bincount(piece_of[is_body], minlength=1) > 1):
+        box = boxes[piece - 1]
+        inside = pieces[box] == piece
+        # What is left between the bodies goes to the nearest one.
+        nearest = ndimage.distance_transform_edt(
+            ~(inside & is_body[parts[box]]), return_distances=False, return_indices=True
+        )
+        body = np.unique(parts[box][tuple(nearest)][inside], return_inverse=True)[1]
+        pieces[box][inside] = np.where(body == 0, piece, count + body)
+        count += body.max()
+    return pieces
+
+
 def separate_cells(labels: np.ndarray, warn: bool = True) -> np.ndarray:
     """Each connected piece as a cell, numbered from 1. Specks that share a cell's id are dropped."""
-    pieces = split_pieces(labels)
+    pieces = cell_pieces(labels)
     areas = np.bincount(pieces.ravel())
     ids = np.zeros(len(areas), labels.dtype)
     ids[pieces] = labels

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import InputError
+from .labels import as_labels, compact
 
 THRESHOLDS = tuple(range(50, 100, 5))
 
@@ -55,7 +56,7 @@ def scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 
     AP is TP / (TP + FP + FN) with matches above the IoU, which from 0.5 up are one to one.
     """
-    pairs = Overlaps.of(_compact(truth), _compact(predicted))
+    pairs = Overlaps.of(*(compact(as_labels(labels))[0] for labels in (truth, predicted)))
     iou = pairs.iou
     cells = np.count_nonzero(pairs.first_area) + np.count_nonzero(pairs.second_area)
     hits = {threshold: np.count_nonzero(iou > threshold / 100) for threshold in THRESHOLDS}
@@ -72,13 +73,6 @@ def scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     )
     result["AJI"] = _ratio(pairs.shared[best].sum(), pairs.union[best].sum() + unmatched)
     return result
-
-
-def _compact(labels: np.ndarray) -> np.ndarray:
-    """Renumber only where huge ids would make tables indexed by id huge."""
-    if labels.max(initial=0) <= labels.size:
-        return labels.astype(np.int64, copy=False)
-    return np.searchsorted(np.union1d(labels, [0]), labels)
 
 
 def _ratio(part: float | np.integer, whole: float | np.integer) -> float:

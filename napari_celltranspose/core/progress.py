@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -46,3 +47,29 @@ class Monitor:
 
 
 SILENT = Monitor()
+
+
+class Total:
+    """Adds up the progress of parts that run in several threads."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress = progress or (lambda _: None)
+        self._done = 0.0
+        self._lock = threading.Lock()
+
+    def share(self, share: float) -> Progress:
+        """The callback for a part that is this share of the whole."""
+        reached = 0.0
+
+        def report(done: float) -> None:
+            nonlocal reached
+            with self._lock:
+                self._done += share * max(0.0, done - reached)
+                reached = max(reached, done)
+                total = min(self._done, 1.0)
+            self._progress(total)
+
+        return report
+
+    def finish(self) -> None:
+        self._progress(1.0)

@@ -10,9 +10,12 @@ import numpy as np
 from scipy import ndimage
 
 from .axes import normal_axis
+from .calibration import Spacing
+from .channels import Channels, are_telling
 from .errors import InputError
 from .images import Image, Location, Pixels
-from .labels import as_labels, box_size, cell_sizes, count_cells, separate_cells, split_pieces
+from .intensity import GivenLimits
+from .labels import as_labels, box_size, cell_pieces, cell_sizes, count_cells, separate_cells
 from .regions import Region, is_cut, offset, without
 from .settings import MIN_CELL_SIZE, NOMINAL_SIZE, check_cell_size
 
@@ -38,6 +41,17 @@ class Shot:
     """The height and width of a pixel, relative to the image's x step."""
     z_step: float | None = None
     """The z step of the volume that it is from, in the same unit."""
+    pixel_size: float | None = None
+    """The image's x step in µm, if it is known."""
+    channel_names: tuple[str, ...] = ()
+    """Those of all the image's channels, if they say what the channels are."""
+    limits: tuple[tuple[float, float], ...] | None = None
+    """The intensity limits, if they were set by hand."""
+
+    @property
+    def channel_numbers(self) -> tuple[int, ...]:
+        """Which of the image's channels the pixels are."""
+        return (self.channels or tuple(range(len(self.pixels.live))))[: len(self.pixels.live)]
 
     @property
     def cell_count(self) -> int:
@@ -55,8 +69,9 @@ class Shot:
         point: Sequence[float],
         axes: str | None = None,
         *,
-        spacing: Sequence[float] | None = None,
-        channels: int | Sequence[int] | None = None,
+        spacing: Spacing | None = None,
+        channels: Channels = None,
+        limits: GivenLimits = None,
         complete: bool = True,
         view: str = "YX",
         cell_size: float | None = None,
@@ -67,7 +82,7 @@ class Shot:
         A point on the background gives a counter-example, sized by ``cell_size`` or the plane's
         cells. In a volume, ``view`` picks the section: YX, ZX or ZY.
         """
-        image = Image.of(image, axes, spacing, channels)
+        image = Image.of(image, axes, spacing, channels, limits)
         at = image.locate(point)
         marks = label_image(image, labels)
         region, size = labelled_patch(marks, at, view, cell_size)
@@ -92,13 +107,16 @@ class Shot:
     ) -> Shot:
         z_step = image.steps[0] if image.shape[0] > 1 else None
         return cls(
-            image.normalized(t, region).plane(view),
+            image.normalized(t, region).plane(view)._replace(grainy=False),
             labels,
             known,
             cell_size,
             image.channels,
             view_steps(image, view),
             z_step,
+            image.calibration.pixel_size,
+            image.channel_names if are_telling(image.channel_names) else (),
+            image.given_limits,
         )
 
 
@@ -118,7 +136,7 @@ def label_image(image: Image, labels: Any) -> Image:
         raise InputError(
             f"The labels have shape {shape}, but this image (axes {image.axes}) needs {image.label_shape}. Use labels drawn on this image, or correct its axes."
         )
-    return Image(labels, image.label_axes, image.spacing)
+    return Image(labels, image.label_axes, image.calibration)
 
 
 def labelled_patch(
@@ -128,7 +146,7 @@ def labelled_patch(
     normal, reach = normal_axis(view), 256
     while True:  # widen the window until it holds the whole cell
         window = marks.square(at, reach, view)
-        pieces = split_pieces(as_labels(marks.read(at.t, window)[0]))
+        pieces = cell_pieces(as_labels(marks.read(at.t, window)[0]))
         label = pieces[
             tuple(centre - span.start for centre, span in zip(at[1:], window, strict=True))
         ]

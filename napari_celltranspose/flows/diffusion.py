@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
+
+from .compiling import kernel
 
 _MAX_EXTENT = 192  # px; longer cells diffuse on a coarser grid, which bounds the cost per pixel
 
@@ -60,7 +61,7 @@ def _cell_flows(mask: np.ndarray) -> np.ndarray:
     return vectors.reshape(mask.ndim, *padded.shape)[(slice(None), *inner)]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _centre(pixels: np.ndarray, strides: np.ndarray) -> int:
     """The cell's pixel nearest to its centroid."""
     distance = np.zeros(len(pixels))
@@ -75,7 +76,7 @@ def _centre(pixels: np.ndarray, strides: np.ndarray) -> int:
     return pixels[np.argmin(distance)]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _spread(heat: np.ndarray, out: np.ndarray, stride: int) -> None:
     """Sum each pixel with its two neighbours along one axis."""
     before, here, after, target = heat, heat[stride:], heat[2 * stride :], out[stride:]
@@ -83,7 +84,7 @@ def _spread(heat: np.ndarray, out: np.ndarray, stride: int) -> None:
         target[i] = before[i] + here[i] + after[i]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _diffuse(mask: np.ndarray, strides: np.ndarray, steps: int) -> np.ndarray:
     """Flows of one cell, whose flat ``mask`` has an empty margin of one pixel."""
     pixels = np.flatnonzero(mask)

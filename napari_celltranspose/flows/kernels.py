@@ -8,13 +8,14 @@ a thread.
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
+
+from .compiling import kernel
 
 Triple = tuple[float, float, float]
 _NONE, _SEVERAL = -1, -2
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _advance(flows: np.ndarray, z: float, y: float, x: float, pace: Triple) -> Triple:
     """One Euler step through the linearly interpolated flows."""
     count, depth, height, width = flows.shape
@@ -41,7 +42,7 @@ def _advance(flows: np.ndarray, z: float, y: float, x: float, pace: Triple) -> T
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def follow(flows: np.ndarray, inside: np.ndarray, pace: Triple) -> tuple[np.ndarray, np.ndarray]:
     """Where each cell pixel comes to rest: sink numbers from 1, and each sink's position.
 
@@ -90,7 +91,7 @@ def follow(flows: np.ndarray, inside: np.ndarray, pace: Triple) -> tuple[np.ndar
     return sink_of, np.array(sinks)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def refine(
     coarse: np.ndarray,
     flows: np.ndarray,
@@ -117,7 +118,7 @@ def refine(
     return labels
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _root(parent: np.ndarray, run: int) -> int:
     while parent[run] != run:
         parent[run] = parent[parent[run]]
@@ -125,7 +126,7 @@ def _root(parent: np.ndarray, run: int) -> int:
     return run
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _runs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat start of each run of equal values, and each row's first run."""
     width, count = rows.shape[1], len(rows)
@@ -144,7 +145,7 @@ def _runs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return starts, firsts
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _contacts(starts: np.ndarray, firsts: np.ndarray, height: int, width: int) -> np.ndarray:
     """The pairs of runs that share a face."""
     pairs, count = np.empty((5 * len(starts), 2), np.int64), 0
@@ -162,7 +163,7 @@ def _contacts(starts: np.ndarray, firsts: np.ndarray, height: int, width: int) -
     return pairs[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def tidy(labels: np.ndarray, smallest: float, hole: float) -> None:
     """In place: keep each id's largest piece if it has ``smallest`` voxels, and number from 1.
 

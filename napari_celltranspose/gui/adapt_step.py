@@ -132,7 +132,11 @@ class AdaptStep(QWidget):
                     origin=origin,
                 )
             )
-            context.say(f"Adapted to {cells} cells of about {model.cell_size:.0f} px.")
+            channels = model.info.describe_channels()
+            context.say(
+                f"Adapted to {cells} cells of about {model.cell_size:.0f} px."
+                + f" The model uses {channels}." * bool(channels)
+            )
             context.jobs.start(
                 "idle",
                 "Scoring",
@@ -152,14 +156,12 @@ class AdaptStep(QWidget):
         at, region = visible_region(source, self._context.viewer, round(_PREVIEW_CELLS * size))
 
         def predict(model: Model) -> np.ndarray:
-            from ..session.proposals import plane_labels
+            from ..session.proposals import as_seen, plane_labels
 
-            return plane_labels(
-                model,
-                source.image.normalized(at.t, region).plane(),
-                source.image.steps[1:],
-                model.cell_size or size,
-            )
+            image = as_seen(model, source.image)
+            sizes = model.info.sizes_in(image.calibration.pixel_size) or [size]
+            pixels = image.normalized(at.t, region).plane()
+            return plane_labels(model, pixels, image.steps[1:], sizes[0])
 
         # Making a layer is slow, so it is made now and then only refilled.
         shown = np.zeros(extent(region)[1:], np.uint16)

@@ -88,7 +88,7 @@ class Gestures:
         view = source.view(self._context.viewer.dims)
         stroke = np.array([[source.coordinates(point)[axis] for axis in view] for point in path])
         at = source.nearest(path[0]) if len(path) > 1 else source.locate(path[0])
-        where = source.image, source.layer.name, at, view
+        where = source.image, source.name, at, view
         if self.tool == "Pick":
             self._pick(source, where, stroke)
         elif self.tool == "Empty":
@@ -284,7 +284,7 @@ class Gestures:
             self._session.drafts,
         )
         at, _ = visible_region(source, self._context.viewer, 1)
-        name = source.layer.name
+        name = source.name
 
         def work(job: Job) -> Draft:
             model = entry.get()

@@ -10,15 +10,23 @@ from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QWidget
 
 from ..core.settings import MAX_CELL_SIZE, MIN_CELL_SIZE, RECIPES, AdaptSettings, SegmentSettings
 from .context import Context
+from .image_step import ImageStep
 from .jobs import Job
 from .segment_step import LIVE, SegmentStep
 from .widgets import Button, SettingsForm, column, heading, row, tip
 
 
 class Advanced(QWidget):
-    def __init__(self, context: Context, segment_step: SegmentStep) -> None:
+    def __init__(self, context: Context, image_step: ImageStep, segment_step: SegmentStep) -> None:
         super().__init__()
         self._context = context
+        self.use_contrast = QCheckBox("Intensity limits from the layer's contrast")
+        self.use_contrast.setToolTip(
+            tip(
+                "Use the contrast limits that you set in napari, in place of measured ones. Set them before picking cells; the model keeps them for other images."
+            )
+        )
+        self.use_contrast.toggled.connect(image_step.set_use_contrast)
         self.cell_size = QDoubleSpinBox(
             minimum=MIN_CELL_SIZE - 1,
             maximum=MAX_CELL_SIZE,
@@ -56,6 +64,7 @@ class Advanced(QWidget):
         column(
             self,
             row("Cell size", self.cell_size),
+            self.use_contrast,
             self.segmenting,
             self.vectors,
             row(heading("Adapting"), *self.recipes.values()),
@@ -123,6 +132,7 @@ class Batch(QWidget):
             "exports": [kind for kind, box in self.exports.items() if box.isChecked()],
             "overwrite": self.overwrite.isChecked(),
             "channels": context.source and context.source.image.channels,
+            "limits": context.source and context.source.image.given_limits,
         }
 
         def work(job: Job) -> list[Any]:

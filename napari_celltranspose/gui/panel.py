@@ -31,7 +31,7 @@ class Panel(QWidget):
         self.pick_step = PickStep(context, self.image_step)
         self.adapt_step, self.segment_step = AdaptStep(context), SegmentStep(context)
         self.advanced, self.batch = (
-            Advanced(context, self.segment_step),
+            Advanced(context, self.image_step, self.segment_step),
             Batch(context, self.segment_step),
         )
         self.hint, self.message, self.bar = Text(), Text(), QProgressBar(maximum=1000)

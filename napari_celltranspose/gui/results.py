@@ -76,7 +76,7 @@ class ResultLayers:
     def show(self, outcome: Outcome) -> Iterator[None]:
         """Yields between layers, since napari takes a while to make each."""
         source, axes, previous = outcome.source, outcome.image.label_axes, self.outcome
-        transform, name = source.transform(outcome.t, outcome.region), source.layer.name
+        transform, name = source.transform(outcome.t, outcome.region), source.name
         if previous is not None and (
             previous.source.layer != source.layer
             or (previous.region is None and outcome.region is not None)
@@ -133,7 +133,7 @@ class ResultLayers:
         self.vectors.show(
             vectors,
             outcome.source.transform(outcome.t, outcome.region),
-            f"{outcome.source.layer.name} flow vectors",
+            f"{outcome.source.name} flow vectors",
         )
 
 

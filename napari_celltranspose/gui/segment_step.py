@@ -69,11 +69,9 @@ class SegmentStep(QWidget):
         from ..core.shots import typical_size
 
         loaded = self._context.entry.loaded
-        return (
-            self.cell_size
-            or (loaded and loaded.cell_size)
-            or typical_size([draft.shot for draft in self._context.session.drafts])
-        )
+        if self.cell_size or (loaded and loaded.cell_size):
+            return self.cell_size
+        return typical_size([draft.shot for draft in self._context.session.drafts])
 
     def start(self, view_only: bool = False) -> None:
         context, size = self._context, self.chosen_size()
@@ -178,7 +176,7 @@ def _segment_whole(
             model,
             image,
             path,
-            cell_size=plan.cell_size,
+            cell_size=None if plan.provisional else plan.cell_size,
             progress=job.monitor.progress,
             cancel=job.monitor.cancel,
         )
@@ -190,7 +188,7 @@ def _segment_whole(
         source,
         image,
         result.labels,
-        _summary(int(result.labels.max()), image, plan),
+        _summary(int(result.labels.max()), image, result.plan),
         result,
         colours_of(result),
     )
@@ -199,6 +197,7 @@ def _segment_whole(
 def _summary(count: int, image: Image, plan: Plan) -> str:
     return (
         f"Found {count} cells, assuming a size of {plan.cell_size:.0f} px"
+        + f", in {' and '.join(image.channel_labels)}" * (image.channel_count > 1)
         + f", with {VOLUME_MODES[plan.mode]}" * (image.shape[0] > 1)
         + "."
     )

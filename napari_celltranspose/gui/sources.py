@@ -3,54 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.axes import VIEWS, check_axes, guess_axes
-from ..core.errors import CellTransposeError, InputError
+from ..core.axes import VIEWS
+from ..core.errors import InputError
 from ..core.images import Image, Location, arrange
 from ..core.regions import Region
-from ..io.stored import convert, unit_symbol
 
 
 def layer_data(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
-
-
-def describe(layer: Any) -> tuple[str, tuple[float, ...] | None, str | None, tuple[str, ...]]:
-    """A layer's axes, spacing, unit and channel names: from its file, its own metadata or a guess.
-
-    napari's reader drops a TIFF's axes and spacing, so they are read again from the file.
-    """
-    from ..io.reading import PICTURES, open_stored
-
-    shape, axes = tuple(layer_data(layer).shape), None
-    spacing, unit = None, None
-    names: tuple[str, ...] = ()
-    if layer.source.path and Path(layer.source.path).suffix.lower() not in PICTURES:
-        with suppress(CellTransposeError):
-            stored = open_stored(Path(layer.source.path), lazy=True)
-            spacing, unit = stored.spacing, stored.unit
-            if tuple(stored.data.shape) == shape:
-                axes, names = stored.axes, stored.channel_names
-    named = "".join(str(label)[:1] for label in layer.axis_labels) + "S" * layer.rgb
-    with suppress(InputError):
-        axes = axes or check_axes(layer.metadata.get("axes") or named, shape)
-    axes = axes or guess_axes(
-        shape, layer.rgb or (len(shape) == 3 and shape[-1] == 2 < min(shape[:2]))
-    )
-    scales = {
-        axis: (abs(float(scale)), unit_symbol(str(name)))
-        for axis, scale, name in zip(axes, layer.scale, layer.units, strict=False)
-    }
-    if any(scales[axis] != (1, None) for axis in scales if axis in "ZYX"):
-        unit = scales["X"][1]
-        spacing = tuple(convert(*scales.get(axis, scales["X"]), unit) for axis in "ZYX")  # type: ignore[assignment]
-    return axes, spacing, unit, names
 
 
 class Stacked:
@@ -75,6 +40,12 @@ class Source:
     axes: str
     """One letter for each of the layer's dimensions; an RGB layer's samples are not one."""
     image: Image
+    title: str | None = None
+    """Of the file, for an image whose channels are several layers."""
+
+    @property
+    def name(self) -> str:
+        return self.title or self.layer.name
 
     @property
     def shown_axes(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from qtpy.QtCore import QAbstractTableModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QFileDialog, QTableView, QWidget
 
+from ..batch.measure import table_calibration
 from ..io.tables import write_csv
 from .context import Context
 from .sources import Source
@@ -92,8 +93,10 @@ class CellTable(QWidget):
         viewer, index = self._context.viewer, self._model.order[row]
         cell = {name.split("_")[0]: values[index] for name, values in self._table.items()}
         zyx = [
-            cell.get(axis, 0) / step
-            for axis, step in zip("zyx", source.image.spacing or (1, 1, 1), strict=True)
+            cell.get(axis, 0) / (step or 1)
+            for axis, step in zip(
+                "zyx", table_calibration(source.image).spacing or (1, 1, 1), strict=True
+            )
         ]
         point, first = np.array(viewer.dims.point, float), viewer.dims.ndim - len(source.axes)
         for dim, (axis, value) in enumerate(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from ..core.errors import CellTransposeError, FileError
 
@@ -41,14 +42,28 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
 
 
-def remove_partials(path: Path) -> None:
-    """Delete what a killed process left while it was writing ``path``."""
-    for partial in path.parent.glob(f".partial-????????-{glob.escape(path.name)}"):
-        remove(partial)
+@contextmanager
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Keep other threads and processes from ``path``. Without ``wait``, raises filelock's Timeout."""
+    lock = path.with_name(f".lock-{path.name}")
+    with FileLock(lock, blocking=wait):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # on Windows, filelock removes it
+                lock.unlink()
+
+
+def partials_in(folder: Path) -> dict[str, list[Path]]:
+    """What is being written in a folder, or was when a process was killed, by its final name."""
+    found: dict[str, list[Path]] = {}
+    for partial in folder.glob(".partial-????????-*"):
+        found.setdefault(partial.name.split("-", 2)[2], []).append(partial)
+    return found
 
 
 def remove(path: Path) -> None:
-    if os.path.isdir(path):
+    if os.path.isdir(path) and not path.is_symlink():
         shutil.rmtree(path)
-    elif os.path.exists(path):
+    elif os.path.lexists(path):
         path.unlink()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 import torch
 
 from ..core.errors import FileError, InputError
+from ..core.intensity import check_limits
+from ..core.model_info import ModelInfo
 from ..core.settings import SegmentSettings, check_cell_size
 from ..networks.base import FlowNetwork
 from ..networks.cellpose import SIZE_PER_DIAMETER, CellposeNetwork
@@ -19,17 +21,6 @@ from .tensors import read_tensors
 
 _FLOWS_ALONE = SegmentSettings(confidence_weight=0.0)
 """How Cellpose checks masks, and so do models saved in format version 1."""
-
-
-@dataclass(frozen=True)
-class ModelInfo:
-    """What a model knows besides its weights."""
-
-    cell_size: float | None = None
-    channels: tuple[int, ...] | None = None
-    """The channels that were picked for its shots; None for all."""
-    channel_count: int | None = None
-    settings: SegmentSettings = field(default_factory=SegmentSettings)
 
 
 def model_contents(
@@ -49,18 +40,27 @@ def read_model(path: Path) -> tuple[FlowNetwork, ModelInfo]:
         network = _filled(
             header["network"], {name: torch.from_numpy(array) for name, array in arrays.items()}
         )
-        size, channels = header["cell_size"], header["channels"]
-        info = ModelInfo(
-            size and check_cell_size(size),
-            channels and tuple(channels),
-            header["channel_count"],
-            _FLOWS_ALONE.changed(**header["settings"]),
-        )
+        info = _info(header)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise FileError(
             f"The model {path} is damaged: {str(error)[:200]} Save or copy it again."
         ) from error
     return network, info
+
+
+def _info(header: dict[str, Any]) -> ModelInfo:
+    """Versions 1 and 2 end with ``settings``."""
+    size, channels, limits = header["cell_size"], header["channels"], header.get("limits")
+    return ModelInfo(
+        size and check_cell_size(size),
+        channels and tuple(channels),
+        header["channel_count"],
+        _FLOWS_ALONE.changed(**header["settings"]),
+        tuple(header.get("channel_names", ())),
+        header.get("pixel_size"),
+        limits and check_limits(limits),
+        header.get("size_from_shots", header["channel_count"] is not None),
+    )
 
 
 def _filled(kind: str, state: dict[str, torch.Tensor]) -> FlowNetwork:
@@ -69,6 +69,9 @@ def _filled(kind: str, state: dict[str, torch.Tensor]) -> FlowNetwork:
     network.load_state_dict(state)
     if not all(np.isfinite(value.numpy()).all() for value in network.state_dict().values()):
         raise ValueError("its weights are not finite.")
+    # Files without a checksum show their damage only here: a cut-off copy ends in zeros.
+    if any(kernel.ndim == 4 and not kernel.any() for kernel in network.parameters()):
+        raise ValueError("some of its layers are all zeros.")
     return network.eval()
 
 

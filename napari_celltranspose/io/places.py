@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import tempfile
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -24,4 +26,16 @@ def cellpose_models() -> list[Path]:
 
 def state_folder() -> Path:
     """Autosaves and large results of the panel go here; ``CELLTRANSPOSE_HOME`` overrides."""
-    return Path(os.environ.get("CELLTRANSPOSE_HOME") or user_state_path("napari-celltranspose"))
+    if given := os.environ.get("CELLTRANSPOSE_HOME"):
+        return Path(given)
+    return _writable_state_folder()
+
+
+@cache
+def _writable_state_folder() -> Path:
+    """The user's own or, with no home folder to write to, a temporary one."""
+    folder = user_state_path("napari-celltranspose")
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    return (
+        folder if os.access(nearest, os.W_OK) else Path(tempfile.mkdtemp(prefix="celltranspose-"))
+    )

@@ -1,119 +1,144 @@
-"""Reading images with their axes and pixel size."""
+"""Reading images with their axes, calibration and channel names."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from dataclasses import replace
+from importlib import import_module
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ..core.calibration import Spacing
+from ..core.channels import Channels
 from ..core.errors import FileError, InputError
 from ..core.images import Image
-from .stored import Stored
+from ..core.intensity import GivenLimits
+from .scenes import Scene, reading, sliceable
 
-TIFF = (".tif", ".tiff", ".btf", ".svs", ".lsm")
-PICTURES = (".png", ".jpg", ".jpeg")
-VENDORS = (".czi", ".nd2", ".lif")
-SUFFIXES = (*TIFF, *PICTURES, *VENDORS, ".zarr")
+_FORMATS = {
+    "tiff": (".tif", ".tiff", ".btf", ".svs", ".lsm", ".ome"),
+    "pictures": (".png", ".jpg", ".jpeg"),
+    "czi": (".czi",),
+    "nd2": (".nd2",),
+    "lif": (".lif",),
+    "zarrs": (".zarr",),
+}
+"""The module in ``formats`` that reads each suffix."""
+SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
+PICTURES = _FORMATS["pictures"]
+_NAMES_SHOWN = 8
 
 
 def read_image(
     path: str | PathLike[str],
     axes: str | None = None,
     *,
-    spacing: Sequence[float] | None = None,
-    channels: int | Sequence[int] | None = None,
+    scene: int | str | None = None,
+    spacing: Spacing | None = None,
+    channels: Channels = None,
+    limits: GivenLimits = None,
 ) -> Image:
-    """Open an image file; large ones lazily. The arguments override the file's metadata."""
+    """Open an image file; a large one lazily.
+
+    Parameters
+    ----------
+    path : path
+        A file, or a zarr folder.
+    scene : int or str, optional
+        Which image of the file, by number from 0 or by name. Needed if there are several.
+    axes, spacing, channels, limits : optional
+        As for `Image`. They override the file's metadata.
+
+    Returns
+    -------
+    Image
+
+    Examples
+    --------
+    >>> for name in list_scenes("plate.lif"):
+    ...     image = read_image("plate.lif", scene=name, channels="DAPI")
+    """
     path = Path(path).expanduser()
-    stored = open_stored(path)
-    try:
-        return Image(
-            stored.data,
-            axes or stored.axes,
-            stored.spacing if spacing is None else spacing,
-            channels,
-            stored.unit,
-            stored.channel_names,
-            stored.ome,
-        )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    scenes = as_frames(open_scenes(path), axes)
+    return _choose(path, scenes, scene).image(axes, spacing, channels, limits)
 
 
-def open_stored(path: Path, lazy: bool = False) -> Stored:
-    """A file's pixels and metadata. With ``lazy``, TIFF pixels are never decoded here."""
-    suffix = path.suffix.lower()
-    with _reading(path):
-        if suffix in TIFF:
-            from .tiff import read_tiff
+def list_scenes(path: str | PathLike[str]) -> list[str]:
+    """The name of each image in a file, for `read_image`. A file's only image is named ""."""
+    return [scene.name for scene in open_scenes(Path(path).expanduser())]
 
-            return read_tiff(path, lazy)
-        if path.is_dir():
-            from .zarrs import read_zarr
 
-            return read_zarr(path)
-        if suffix in PICTURES:
-            import imageio.v3 as iio
+def open_scenes(path: Path) -> list[Scene]:
+    """The images that a file holds, or holds a part of."""
+    return [scene for scene in open_set(path) if is_in(scene, path)]
 
-            pixels = iio.imread(path, plugin="pillow", index=0)
-            return Stored(pixels, "YXS"[: pixels.ndim])
-        if suffix in VENDORS:
-            return _read_vendor(path)
-    raise FileError(
-        f"{path} is not a kind of image that can be read. Use one of {', '.join(SUFFIXES)}."
+
+def open_set(path: Path) -> list[Scene]:
+    """The images of a file and, for a multi-file OME-TIFF, those of all the other files."""
+    suffix = ".zarr" if path.is_dir() else path.suffix.lower()
+    module = next((name for name, suffixes in _FORMATS.items() if suffix in suffixes), None)
+    with reading(path):
+        if module is None:
+            raise FileError(
+                f"{path} is not a kind of image that can be read. Use one of {', '.join(SUFFIXES)}."
+            )
+        scenes = import_module(f".formats.{module}", __package__).read_scenes(path)
+    if not any(is_in(scene, path) for scene in scenes):
+        raise FileError(f"{path} holds no image that can be segmented. Export it as OME-TIFF.")
+    return _named_apart(scenes)
+
+
+def is_in(scene: Scene, path: Path) -> bool:
+    return path == scene.source or path in scene.files
+
+
+def as_frames(scenes: list[Scene], axes: str | None) -> list[Scene]:
+    """Frames that were appended to a file one by one as one image, if ``axes`` has room for them."""
+    first = scenes[0]
+    alike = all((scene.source, scene.shape) == (first.source, first.shape) for scene in scenes)
+    if len(scenes) == 1 or not alike or len(axes or "") != len(first.shape) + 1:
+        return scenes
+
+    def load() -> np.ndarray:
+        return np.stack([sliceable(scene.load()) for scene in scenes])
+
+    return [replace(first, shape=(len(scenes), *first.shape), axes=axes, load=load, name="")]
+
+
+def _named_apart(scenes: list[Scene]) -> list[Scene]:
+    """Give scenes whose name is missing or repeated their number, and an only scene no name."""
+    by_source = defaultdict(list)
+    for scene in scenes:
+        by_source[scene.source].append(scene)
+    named = []
+    for group in by_source.values():
+        uses = Counter(scene.name.casefold() for scene in group)
+        for number, scene in enumerate(group, start=1):
+            if len(group) == 1:
+                name = ""
+            elif scene.name and uses[scene.name.casefold()] == 1:
+                name = scene.name
+            else:
+                name = f"{scene.name}_scene{number}".lstrip("_")
+            named.append(replace(scene, name=name))
+    return named
+
+
+def _choose(path: Path, scenes: list[Scene], wanted: int | str | None) -> Scene:
+    names = [scene.name for scene in scenes]
+    if wanted is None and len(scenes) == 1:
+        return scenes[0]
+    if isinstance(wanted, Integral) and 0 <= wanted < len(scenes):
+        return scenes[wanted]
+    if isinstance(wanted, str) and wanted in names:
+        return scenes[names.index(wanted)]
+    if len(scenes) == 1:
+        raise InputError(f"{path} holds one image, so it has no scene {wanted!r}.")
+    listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+    missing = "" if wanted is None else f", but no scene {wanted!r}"
+    raise InputError(
+        f"{path} holds {len(scenes)} images ({listed}){missing}. Choose one with scene=, by name or by number from 0."
     )
-
-
-def read_labels(path: Path) -> np.ndarray:
-    """The ids in a label file. A palette PNG gives its indices, not its colours."""
-    if path.suffix.lower() != ".png":
-        return np.asarray(open_stored(path).data)
-    from PIL import Image as Picture
-
-    with _reading(path), Picture.open(path) as picture:
-        labels = np.asarray(picture)
-    grey_as_rgb = labels.ndim == 3 and (labels[..., :3] == labels[..., :1]).all()
-    return labels[..., 0] if grey_as_rgb else labels
-
-
-def _read_vendor(path: Path) -> Stored:
-    try:
-        from bioio import BioImage
-    except ImportError as error:
-        raise FileError(
-            f"Reading {path} needs bioio. Install the 'formats' extra of napari-celltranspose."
-        ) from error
-    file = BioImage(path)
-    if len(file.scenes) > 1:
-        raise FileError(
-            f"{path} holds {len(file.scenes)} scenes. Export each as its own file, or pass one scene's array."
-        )
-    z, y, x = file.physical_pixel_sizes
-    # Read lazily, a colour CZI repeats its first sample three times (bioio-czi 3.0).
-    data: Any = file.data if "S" in file.dims.order else file.dask_data
-    single = tuple(i for i, side in enumerate(data.shape[:3]) if side == 1)
-    return Stored(
-        data.squeeze(single),
-        "".join(axis for i, axis in enumerate(file.dims.order) if i not in single),
-        (z or x, y, x) if y and x else None,
-        "µm" if y and x else None,
-        tuple(map(str, file.channel_names)) if file.dims.C > 1 else (),
-    )
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    if not path.exists():
-        raise FileError(f"There is no file at {path}. Check the path.")
-    try:
-        yield
-    except FileError:
-        raise
-    except Exception as error:  # each decoder fails in its own way
-        raise FileError(
-            f"{path} cannot be read and may be damaged ({error}). Copy or export it again."
-        ) from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,24 @@ from safetensors.numpy import save
 from ..core.errors import FileError
 from .atomic import replacing
 
-VERSIONS = {"model": 2, "session": 2, "checkpoint": 1}
+VERSIONS = {"model": 3, "session": 3, "checkpoint": 2}
+_CHECKED_SINCE = {"model": 3, "session": 3, "checkpoint": 2}
 _KEY = "celltranspose"
 
 
 def to_bytes(kind: str, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> bytes:
-    text = json.dumps({"format": kind, "version": VERSIONS[kind], **header})
-    return save(
-        {name: np.asarray(array, order="C") for name, array in arrays.items()}, {_KEY: text}
-    )
+    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = json.loads(json.dumps({"format": kind, "version": VERSIONS[kind], **header}))
+    return save(arrays, {_KEY: json.dumps(header | {"sha256": _checksum(arrays, header)})})
+
+
+def _checksum(arrays: dict[str, np.ndarray], header: dict[str, Any]) -> str:
+    """Of the header, and of each array's name, type, shape and bytes."""
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.str, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
 
 
 def write_tensors(
@@ -49,5 +59,10 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str
     if version > VERSIONS[kind]:
         raise FileError(
             f"{path} was saved by a newer release. Upgrade napari-celltranspose to open it."
+        )
+    checksum = header.pop("sha256", None)
+    if (checksum or version >= _CHECKED_SINCE[kind]) and checksum != _checksum(arrays, header):
+        raise FileError(
+            f"{path} is damaged: it does not match its checksum. Save or copy it again."
         )
     return arrays, header

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.images import Pixels
+from .device import training_layout
 
 
 class FlowNetwork(nn.Module):
@@ -39,6 +40,11 @@ class FlowNetwork(nn.Module):
     def fused(self) -> FlowNetwork:
         """A copy that computes the same as this one in eval mode, as cheaply as possible."""
         return copy.deepcopy(self).eval()
+
+    def laid_out(self, x: Tensor) -> Tensor:
+        """A batch in the fastest memory layout that is safe on its device."""
+        layout = training_layout(x.device) if torch.is_grad_enabled() else torch.channels_last
+        return x.contiguous(memory_format=layout)
 
     @property
     def device(self) -> torch.device:

@@ -87,11 +87,7 @@ class CellposeNetwork(FlowNetwork):
         return F.pad(x, (0, 0, 0, 0, 0, 2 - x.shape[1]))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = (
-            self.widen(x)
-            .to(next(self.parameters()).dtype)
-            .contiguous(memory_format=torch.channels_last)
-        )
+        x = self.laid_out(self.widen(x).to(next(self.parameters()).dtype))
         skips: list[Tensor] = []
         for stage in self.downsample["down"].children():
             x = stage(F.max_pool2d(x, 2) if skips else x)

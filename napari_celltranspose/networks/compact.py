@@ -5,7 +5,6 @@ from __future__ import annotations
 from itertools import pairwise
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
@@ -81,7 +80,7 @@ class CompactNetwork(FlowNetwork):
         # Outliers are compressed, not clipped, so that very bright cells keep their edges.
         x = (x - self.fill).mul_(2)
         x = x.square().add_(1).sqrt_().rsqrt_().mul_(x).to(self.head.weight.dtype)
-        x = self.widen(x).contiguous(memory_format=torch.channels_last)
+        x = self.laid_out(self.widen(x))
         skips = []
         for shrink, encode in zip(self.shrink, self.encode, strict=True):
             x = encode(shrink(x).relu_())

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import os
+import warnings
 
 import torch
+
+CPU = torch.device("cpu")
+DEVICE_ERRORS = RuntimeError, TypeError, AssertionError
+"""How torch reports a GPU's faults, a type that it lacks, and a build without it."""
 
 
 def best_device() -> torch.device:
@@ -34,6 +39,21 @@ def forward(network: torch.nn.Module, images: torch.Tensor) -> torch.Tensor:
         return network(images)
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
+def training_layout(device: torch.device) -> torch.memory_format:
+    """Channels last, which is faster, except on MPS.
+
+    There, batch norm's backward pass is wrong for such input up to torch 2.13
+    (https://github.com/pytorch/pytorch/issues/175189).
+    """
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def is_out_of_memory(error: Exception) -> bool:
     """Whether a GPU ran out of memory. MPS says so only in its message."""
     return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
+def warn_of_cpu(device: torch.device, error: Exception, work: str) -> None:
+    """Say why ``work`` moves to the CPU."""
+    cause = "ran out of memory" if is_out_of_memory(error) else f"failed ({str(error)[:200]})"
+    warnings.warn(f"The {device.type} device {cause}, so {work} on the CPU.", stacklevel=3)

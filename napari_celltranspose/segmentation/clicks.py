@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -36,6 +36,7 @@ WEIGHTS = {
 """How each trait counts for an outline, from scripts/fit_click_ranking.py."""
 _SAME = 0.85
 _SIDE = 112
+_MOST_STAINS = 6  # more would make a click slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ class Candidate:
     box: Region
     mask: np.ndarray
     traits: dict[str, float] = field(default_factory=dict)
+    channel: int | None = None
+    """The one of the image's picked channels that it was seen in; None for all."""
 
     def within(self, box: Region) -> np.ndarray:
         """The mask as seen through another box."""
@@ -64,9 +67,22 @@ def outline_candidates(
     at: Location,
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
+    channels_known: bool = True,
 ) -> list[Candidate]:
-    """Different outlines of the cell at ``at``, best first."""
-    return _rank(outlines_by_size(predictor, image, at, view, sizes))
+    """Different outlines of the cell at ``at``, best first.
+
+    Until shots have said which stains show the cells, each is also tried alone.
+    """
+    found = outlines_by_size(predictor, image, at, view, sizes)
+    if (
+        not channels_known
+        and image.channels is None
+        and 1 < image.sizes["C"] == len(image.picked) <= _MOST_STAINS
+    ):
+        for channel in range(len(image.picked)):
+            alone = outlines_by_size(predictor, image, at, view, sizes, channel)
+            found += [replace(candidate, channel=channel) for candidate in alone]
+    return _rank(found)
 
 
 def outlines_by_size(
@@ -75,12 +91,14 @@ def outlines_by_size(
     at: Location,
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
+    channel: int | None = None,
 ) -> list[Candidate]:
     """The network's outline under the click for each assumed cell size that gives one."""
     network, normal = predictor.network, normal_axis(view)
     sizes = [size for size in sizes if size <= max(sizes[0], 1.2 * max(image.shape[1:]))]
     window = image.square(at, _SIDE * max(sizes) / network.nominal_size, view)
     pixels = image.normalized(at.t, window).plane(view)
+    pixels = pixels if channel is None else pixels.only([channel])
     if not any(pixels.live):
         return []
     slots = torch.from_numpy(network.slots(pixels))[None]

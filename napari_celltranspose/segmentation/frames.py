@@ -11,9 +11,12 @@ from ..core.errors import InputError
 from ..core.images import Image, Pixels, arrange
 from ..core.progress import SILENT, Cancel, Monitor, Progress
 from ..flows.masks import flows_to_masks
+from .emptiness import holds_cells
 from .fields import predict_fields
 from .linking import Linker
+from .magnification import reconsidered, size_doubt
 from .plan import Plan
+from .stitching import stitch
 from .tiles import Predictor
 
 MAX_IN_MEMORY = 300_000_000
@@ -61,13 +64,15 @@ def frame_masks(
     """(Z, Y, X) labels from one frame's fields."""
     if plan.mode == "3d":
         return flows_to_masks(flows, probability, plan.cell_size, plan.settings, plan.steps)
+    if plan.mode == "stitch":
+        return stitch(flows, probability, plan, monitor)
     linker = Linker()
     planes: list[np.ndarray] = []
     for z, _ in monitor.each(range(len(probability))):
         labels = flows_to_masks(
             flows[:, z], probability[z], plan.cell_size, plan.settings, plan.steps
         )
-        planes.append(linker.relabel(labels, planes[-1] if z and plan.mode == "stitch" else None))
+        planes.append(linker.relabel(labels))
     return planes[0][None] if len(planes) == 1 else np.stack(planes)
 
 
@@ -76,8 +81,10 @@ def segment_pixels(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The labels, flows and probability of one (C, Z, Y, X) frame or block."""
     slots = predictor.network.slots(pixels)
-    if any(pixels.live):
+    if any(pixels.live) and (not pixels.grainy or holds_cells(predictor, slots, plan)):
         flows, probability = predict_fields(predictor, slots, plan, monitor.part(0, 0.9))
+        if pixels.padding is not None:
+            flows[:, pixels.padding] = probability[pixels.padding] = 0
     else:
         flows = np.zeros((2 + (plan.mode == "3d"), *slots.shape[1:]), np.float32)
         probability = np.zeros(slots.shape[1:], np.float32)
@@ -88,9 +95,9 @@ def segment_plane(
     predictor: Predictor, pixels: Pixels, plan: Plan, monitor: Monitor = SILENT
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """``segment_pixels`` for (C, Y, X) pixels, without a z axis in or out."""
-    labels, flows, probability = segment_pixels(
-        predictor, Pixels(pixels.values[:, None], pixels.live), plan, monitor
-    )
+    padding = None if pixels.padding is None else pixels.padding[None]
+    stack = pixels._replace(values=pixels.values[:, None], padding=padding)
+    labels, flows, probability = segment_pixels(predictor, stack, plan, monitor)
     return labels[0], flows[:, 0], probability[0]
 
 
@@ -102,6 +109,9 @@ def segment_image(predictor: Predictor, image: Image, plan: Plan, monitor: Monit
     flows, linker = np.zeros((len(spatial), *shape), np.float32), Linker()
     for t, part in monitor.each(range(image.frames)):
         masks, vectors, chance = segment_pixels(predictor, image.normalized(t), plan, part)
+        doubt = size_doubt(masks, chance, plan) if t == 0 else None
+        if doubt and (better := reconsidered(predictor, image, plan, doubt, part.part(1, 1))):
+            return segment_image(predictor, image, better, monitor)
         if (
             image.frames == 1 and spatial == "ZYX"[-len(vectors) :]
         ):  # already as the result wants them

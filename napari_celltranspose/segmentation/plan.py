@@ -6,11 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..core.calibration import Steps
 from ..core.errors import InputError
-from ..core.images import Spacing
 from ..core.settings import SegmentSettings
 
 _PERIOD = 64  # network pixels; scales are rounded so that this is a whole number of voxels
+_FEWEST_PLANES = 3.0  # in a cell
+_THINNEST_STACK = 1.25  # cell sizes
 
 
 @dataclass(frozen=True)
@@ -18,16 +20,18 @@ class Plan:
     cell_size: float
     scale: float
     """Network pixels for each pixel of width."""
-    steps: Spacing
+    steps: Steps
     settings: SegmentSettings
     mode: str
     """``3d``, ``stitch`` or ``planes``; a single plane counts as ``planes``."""
+    provisional: bool = False
+    """Whether another cell size is to be sought if the result looks wrong."""
 
     @classmethod
     def of(
         cls,
         depth: int,
-        steps: Spacing,
+        steps: Steps,
         cell_size: float,
         nominal_size: float,
         settings: SegmentSettings,
@@ -91,9 +95,7 @@ class Plan:
 
 
 def choose_mode(depth: int, z_step: float, cell_size: float) -> str:
-    """3-D flows need side views in which a cell spans several planes and fits the stack."""
-    return (
-        "3d"
-        if cell_size / z_step >= 4 and depth >= 8 and depth * z_step >= cell_size / 2
-        else "stitch"
-    )
+    """3-D flows need side views that show whole cells, each in a few planes."""
+    planes_in_cell = cell_size / z_step
+    shows_cells = planes_in_cell >= _FEWEST_PLANES and depth >= _THINNEST_STACK * planes_in_cell
+    return "3d" if shows_cells else "stitch"

@@ -18,6 +18,8 @@ from .resize import rescale
 from .tiles import Predictor
 
 _SIZES = tuple(10 * 1.7**i for i in range(7))
+_SMALLEST_IN_GRAIN = 10.0  # pixels; below this, the grain of noise or JPEG passes for cells
+_LEAST_IN_GRAIN = 0.28  # evidence; grain reaches nearly this at some size or other
 
 
 class Fit(NamedTuple):
@@ -42,25 +44,33 @@ class Fit(NamedTuple):
         return cls(labels, errors, sizes, float(trust @ areas / whole))
 
 
+class Trial(NamedTuple):
+    """What was found in a window at one assumed cell size."""
+
+    evidence: float
+    """How convincingly cells of about that size fill it."""
+    size: float
+    """Their median size."""
+    cells: int = 0
+
+
 def estimate_cell_size(predictor: Predictor, image: Image, monitor: Monitor = SILENT) -> float:
     """Try a ladder of sizes on the busiest part of the image, then refine the best."""
     at = busiest(image)
     sizes = [size for size in _SIZES if size <= max(_SIZES[0], max(image.shape[1:]) / 1.5)]
     trials = [
-        _trial(predictor, image, at, size, 208) for size, _ in monitor.part(0, 0.7).each(sizes)
+        trial(predictor, image, at, size, 208) for size, _ in monitor.part(0, 0.7).each(sizes)
     ]
-    evidence, size = max(trials)
+    evidence, size, _ = max(trials)
     if evidence == 0:
         return float(NOMINAL_SIZE)
-    size = _trial(predictor, image, at, size, 400)[1]
+    size = trial(predictor, image, at, size, 400).size
     monitor.report(1.0)
     return round(size, 1)
 
 
-def _trial(
-    predictor: Predictor, image: Image, at: Location, size: float, side: int
-) -> tuple[float, float]:
-    """How convincingly cells of about ``size`` fill a window, and their median size."""
+def trial(predictor: Predictor, image: Image, at: Location, size: float, side: int) -> Trial:
+    """Segment a window of ``side`` network pixels around ``at``, assuming cells of ``size``."""
     network = predictor.network
     width = side * size / network.nominal_size
     y, x = (
@@ -68,20 +78,21 @@ def _trial(
         for c, n in zip(at[2:], image.shape[1:], strict=True)
     )
     pixels = image.normalized(at.t, image.square(Location(at.t, at.z, y, x), width))
-    if not any(pixels.live):
-        return 0.0, size
+    smallest = _SMALLEST_IN_GRAIN if pixels.grainy else MIN_CELL_SIZE
+    if not any(pixels.live) or size < smallest:
+        return Trial(0.0, size)
     slots = torch.from_numpy(network.slots(pixels.plane()))[None]
     factors = [network.nominal_size / size * step for step in image.steps[1:]]
     shape = [max(1, int(n * factor)) for n, factor in zip(slots.shape[2:], factors, strict=True)]
     labels, errors, found, evidence = Fit.of(
         predictor(rescale(slots, factors, shape))[0], network.nominal_size
     )
-    if not labels.any():
-        return 0.0, size
+    if not labels.any() or (pixels.grainy and evidence < _LEAST_IN_GRAIN):
+        return Trial(0.0, size)
     order = np.argsort(found)
     weights = np.cumsum((np.exp(-8 * errors[1:]) * found)[order] + 1e-12)
     median = found[order][np.searchsorted(weights, weights[-1] / 2)]
-    return evidence, max(MIN_CELL_SIZE, float(median * size))
+    return Trial(evidence, max(smallest, float(median * size)), len(found))
 
 
 def busiest(image: Image) -> Location:

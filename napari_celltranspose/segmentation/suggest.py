@@ -37,7 +37,7 @@ def least_sure(
         if max(image.shape[1:]) < _REACH * plan.cell_size
         else _REACH * plan.cell_size,
     )
-    pixels = image.normalized(near.t, window)
+    pixels = image.normalized(near.t, window)._replace(grainy=False)
     labels, flows, probability = segment_pixels(predictor, pixels, plan, monitor.part(0, 0.5))
     turned = Pixels(pixels.values[..., ::-1, ::-1].copy(), pixels.live)
     other = segment_pixels(predictor, turned, plan, monitor.part(0.5, 1))[1][..., ::-1, ::-1]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
 from itertools import product
 
@@ -15,7 +14,14 @@ from ..core.errors import InputError
 from ..core.progress import SILENT, Monitor
 from ..core.settings import SegmentSettings
 from ..networks.base import FlowNetwork
-from ..networks.device import best_device, fast_dtype, is_out_of_memory
+from ..networks.device import (
+    CPU,
+    DEVICE_ERRORS,
+    best_device,
+    fast_dtype,
+    is_out_of_memory,
+    warn_of_cpu,
+)
 
 _BATCH_PIXELS = {"cpu": 300_000, "mps": 1_500_000, "cuda": 6_000_000}
 
@@ -25,7 +31,17 @@ class Predictor:
 
     def __init__(self, network: FlowNetwork, device: torch.device | None = None) -> None:
         self.network = network
-        self._move(device or best_device())
+        device = device or best_device()
+        try:
+            self._move(device)
+        except DEVICE_ERRORS as error:
+            self._fall_back(device, error)
+
+    def _fall_back(self, device: torch.device, error: Exception) -> None:
+        if device == CPU and not is_out_of_memory(error):
+            raise error
+        warn_of_cpu(device, error, "segmenting goes on")
+        self._move(CPU)
 
     def _move(self, device: torch.device) -> None:
         fused = self.network.fused().requires_grad_(False)
@@ -69,21 +85,16 @@ class Predictor:
         return total / 4
 
     def _run(self, tiles: Tensor) -> Tensor:
-        """One batch. When the GPU's memory runs out: smaller batches, then the CPU."""
+        """One batch. When a GPU's memory runs out: smaller batches. When it fails: the CPU."""
         device = self._fast.device
         try:
             return self._fast(tiles.to(device)).cpu()
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-        if len(tiles) > 1:
-            self.batch_pixels = min(self.batch_pixels, tiles[:, 0].numel() // 2)
-            return torch.cat([self._run(half) for half in tiles.chunk(2)])
-        warnings.warn(
-            "The GPU ran out of memory, so segmenting goes on with the CPU.", stacklevel=2
-        )
-        self._move(torch.device("cpu"))
-        return self._fast(tiles)
+        except DEVICE_ERRORS as error:
+            if len(tiles) == 1 or not is_out_of_memory(error):
+                self._fall_back(device, error)
+                return self._fast(tiles)
+        self.batch_pixels = min(self.batch_pixels, tiles[:, 0].numel() // 2)
+        return torch.cat([self._run(half) for half in tiles.chunk(2)])
 
 
 def unflip(outputs: Tensor, dims: Sequence[int]) -> Tensor:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.errors import FileError
 from ..core.images import Pixels
+from ..core.intensity import check_limits
 from ..core.labels import as_labels
 from ..core.regions import extent
 from ..core.settings import AdaptSettings, SegmentSettings, check_cell_size
@@ -48,6 +49,9 @@ def write_session(path: Path, session: Session) -> None:
                 "channels": shot.channels,
                 "steps": shot.steps,
                 "z_step": shot.z_step,
+                "pixel_size": shot.pixel_size,
+                "channel_names": shot.channel_names,
+                "limits": shot.limits,
             }
         )
     write_tensors(
@@ -86,7 +90,7 @@ def read_session(path: Path) -> Session:
 def _draft(
     entry: dict[str, Any], pixels: np.ndarray, labels: np.ndarray, checked: np.ndarray
 ) -> Draft:
-    size, channels = entry["cell_size"], entry["channels"]
+    size, channels, limits = entry["cell_size"], entry["channels"], entry.get("limits")
     shot = Shot(
         Pixels(pixels, tuple(entry["live"])),
         as_labels(labels),
@@ -95,6 +99,9 @@ def _draft(
         channels and tuple(channels),
         tuple(entry["steps"]),
         entry["z_step"],
+        entry.get("pixel_size"),
+        tuple(entry.get("channel_names", ())),
+        limits and check_limits(limits),
     )
     draft = Draft(
         shot,

@@ -53,6 +53,14 @@ class Place:
         return measured_size(box, view_steps(self.image, self.view))
 
 
+def as_seen(model: Model, image: Image) -> Image:
+    """The channels that the model uses; all, if the image is of a kind that is yet to be learned."""
+    try:
+        return model.view(image)
+    except InputError:
+        return image
+
+
 def plane_labels(
     model: Model,
     pixels: Pixels,
@@ -67,7 +75,8 @@ def plane_labels(
 def outlines_at(model: Model, place: Place, size: float | None = None) -> list[Candidate]:
     """Outlines of the clicked cell, best first. A known ``size`` narrows the search."""
     sizes = SIZES if size is None else [size * factor for factor in (0.6, 0.8, 1.0, 1.25, 1.6)]
-    return outline_candidates(model.predictor, place.image, place.at, place.view, sizes)
+    image, known = as_seen(model, place.image), model.info.channel_count is not None
+    return outline_candidates(model.predictor, image, place.at, place.view, sizes, known)
 
 
 def outlines_in(model: Model, place: Place, stroke: np.ndarray) -> list[Candidate]:
@@ -92,9 +101,8 @@ def outlines_in(model: Model, place: Place, stroke: np.ndarray) -> list[Candidat
 def draft_around(model: Model, place: Place, cell: Candidate) -> Draft:
     """The patch around a chosen cell. That cell is checked; its neighbours are proposals."""
     size = place.size_of(cell.box)
-    draft = draft_at(
-        model, place, place.image.square(place.moved(cell.box), patch_side(size), place.view), size
-    )
+    region = place.image.square(place.moved(cell.box), patch_side(size), place.view)
+    draft = draft_at(model, place, region, size, cell.channel)
     mask = cell.within(draft.box)
     depth = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
     y, x = (
@@ -108,8 +116,14 @@ def draft_around(model: Model, place: Place, cell: Candidate) -> Draft:
     return replace(draft, anchor=(y, x)).added(mask, int(draft.labels.max()) + 1)
 
 
-def draft_at(model: Model | None, place: Place, region: Region, size: float | None) -> Draft:
-    """A patch with nothing checked, and the model's proposals if there is a model."""
+def draft_at(
+    model: Model | None,
+    place: Place,
+    region: Region,
+    size: float | None,
+    channel: int | None = None,
+) -> Draft:
+    """A patch with nothing checked, and any model's proposals, from one ``channel`` if given."""
     shape = without(extent(region), normal_axis(place.view))
     shot = Shot.of_region(
         place.image,
@@ -123,7 +137,10 @@ def draft_at(model: Model | None, place: Place, region: Region, size: float | No
     draft = Draft(shot, place.name, place.image.fingerprint, place.at.t, region, place.view)
     if model is None or size is None:
         return draft
-    return draft.edited(plane_labels(model, shot.pixels, shot.steps, size), draft.checked)
+    pixels = as_seen(model, place.image).normalized(place.at.t, region).plane(place.view)
+    pixels = pixels if channel is None else pixels.only([channel])
+    proposed = plane_labels(model, pixels._replace(grainy=False), shot.steps, size)
+    return draft.edited(proposed, draft.checked)
 
 
 def draft_from_labels(place: Place, labels: Any) -> Draft:
@@ -138,14 +155,15 @@ def suggest(
     model: Model, place: Place, drafts: Sequence[Draft], monitor: Monitor = SILENT
 ) -> Draft:
     """A patch, with proposals, where the model is least sure in the plane of ``place``."""
-    image, size = place.image, model.cell_size or typical_size([draft.shot for draft in drafts])
-    plan = model.plan(image, size, monitor.part(0, 0), volume="planes")
+    image, seen = place.image, as_seen(model, place.image)
+    size = None if model.cell_size else typical_size([draft.shot for draft in drafts])
+    plan = model.plan(seen, size, monitor.part(0, 0), volume="planes")
     taken = [
         draft.region
         for draft in drafts
         if (draft.image_key, draft.t) == (image.fingerprint, place.at.t)
     ]
-    at, _ = least_sure(model.predictor, image, place.at, plan, taken, monitor)
+    at, _ = least_sure(model.predictor, seen, place.at, plan, taken, monitor)
     return draft_at(
         model,
         Place(image, place.name, at),
@@ -172,9 +190,17 @@ def held_out_scores(
 ) -> tuple[float, float]:
     """AP50 on ``test`` before and after adapting to the other shots alone."""
     adapted = base.adapt(rest, progress=monitor.report, **settings)
-    assert adapted.cell_size is not None
+    size = adapted.info.sizes_in(test.pixel_size)[0]
     before, after = (
-        scores(test.labels, plane_labels(model, test.pixels, test.steps, adapted.cell_size))["AP50"]
+        scores(test.labels, plane_labels(model, _pixels_for(model, test), test.steps, size))["AP50"]
         for model in (base, adapted)
     )
     return before, after
+
+
+def _pixels_for(model: Model, shot: Shot) -> Pixels:
+    """The shot's channels that the model uses, unless the user picked them."""
+    if shot.channels is not None:
+        return shot.pixels
+    used = model.info.channels_in(shot.channel_names, len(shot.pixels.live))
+    return shot.pixels if used is None else shot.pixels.only(used)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -15,13 +14,13 @@ from ..core.progress import Monitor
 from ..core.settings import AdaptSettings, SegmentSettings
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
-from ..networks.device import best_device, forward, is_out_of_memory
+from ..networks.device import CPU, DEVICE_ERRORS, best_device, forward, training_layout, warn_of_cpu
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
 from .augment import Augmentation, Example, make_batch
 from .contrast import SourceBranch
 from .guard import stay_near
-from .loop import descend, make_optimizers, ramp
+from .loop import Diverged, descend, make_optimizers, ramp
 from .losses import segmentation_loss
 from .partial import complete_labels, usual_look
 
@@ -44,13 +43,12 @@ def adapt_network(
 ) -> FlowNetwork:
     """A copy of ``base`` that has learned from the shots."""
     job = base, shots, cell_size, settings, source, seed, monitor, on_step
-    try:
-        return _adapt(best_device(), *job)
-    except RuntimeError as error:
-        if not is_out_of_memory(error):
-            raise
-    warnings.warn("The GPU ran out of memory, so adapting starts again on the CPU.", stacklevel=2)
-    return _adapt(torch.device("cpu"), *job)
+    if (device := best_device()) != CPU:
+        try:
+            return _adapt(device, *job)
+        except (*DEVICE_ERRORS, Diverged) as error:
+            warn_of_cpu(device, error, "adapting starts again")
+    return _adapt(CPU, *job)
 
 
 def _adapt(
@@ -65,7 +63,7 @@ def _adapt(
     on_step: OnStep | None,
 ) -> FlowNetwork:
     monitor.report(0.0)
-    network = copy.deepcopy(base).eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = copy.deepcopy(base).eval().to(device, memory_format=training_layout(device))  # type: ignore[call-overload]
     how = _VARIED if settings.relight else _PLAIN
     if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
         how = replace(

@@ -12,6 +12,10 @@ from ..core.progress import Monitor
 from .optimizer import KernelMuon
 
 
+class Diverged(InputError):
+    """The loss is no longer finite."""
+
+
 def make_optimizers(
     network: nn.Module, kernel_rate: float, rate: float, decay: float = 0.0
 ) -> list[torch.optim.Optimizer]:
@@ -45,7 +49,7 @@ def descend(
             loss = loss_at(step)
             loss.backward()
         if not torch.isfinite(loss):
-            raise InputError("Training diverged. Lower the learning rate and try again.")
+            raise Diverged("Training diverged. Lower the learning rate and try again.")
         if clip:
             groups = (group for optimizer in optimizers for group in optimizer.param_groups)
             nn.utils.clip_grad_norm_([p for group in groups for p in group["params"]], clip)

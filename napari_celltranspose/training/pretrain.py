@@ -17,7 +17,7 @@ from ..core.errors import FileError
 from ..core.progress import SILENT, Monitor
 from ..io.tensors import read_tensors, write_tensors
 from ..networks.base import FlowNetwork
-from ..networks.device import best_device, forward
+from ..networks.device import best_device, forward, training_layout
 from .augment import Augmentation, Batch, Example, make_batch
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
@@ -67,7 +67,7 @@ def pretrain(
         Sources(sets, synthetic, template, seed), template, batch, max(workers, 1), seed
     )
     device = best_device()
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(device, memory_format=training_layout(device)).train()  # type: ignore[call-overload]
     optimizers = make_optimizers(network, kernel_rate=0.01, rate=2e-3, decay=0.03)
     run = {
         "network": network.kind,

@@ -11,7 +11,7 @@ from ..core.errors import FileError
 from ..core.images import Image, Pixels, arrange
 from ..core.labels import cell_sizes, split_pieces
 from ..core.progress import Monitor
-from ..io.folders import find_pairs, read_pair
+from ..io.pairs import find_pairs, read_pair
 from ..networks.base import FlowNetwork
 from .augment import Example
 from .synthetic import synthesize

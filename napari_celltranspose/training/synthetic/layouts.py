@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from ...flows.compiling import kernel
 from .fields import log_uniform, smooth_noise
 
 SHAPES = ("round", "oval", "spread", "tissue", "rods", "spindles")
@@ -107,7 +107,7 @@ def make_layout(
     return Layout(labels, np.where(labels > 0, 1 - distance / grow, 0).astype(np.float32), cover)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _distance(
     dy: float, dx: float, sin: float, cos: float, cell: np.ndarray, radii: np.ndarray, limit: float
 ) -> float:
@@ -122,7 +122,7 @@ def _distance(
     return radius / (radii[low % 64] * (low + 1 - turn) + radii[(low + 1) % 64] * (turn - low))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _place(
     grid: np.ndarray,
     cells: np.ndarray,

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import tifffile
 import typer
-from common import Domain, domains, print_table
+from common import Domain, domains, print_table, timed
 from processes import OURS, mosaic, run
 
-from napari_celltranspose import Model, scores, segment_to_zarr
+from napari_celltranspose import Model, scores, segment_files, segment_to_zarr
 from napari_celltranspose.core.labels import count_cells
 
 GROWTH = {
@@ -69,7 +69,27 @@ def agreement(root):
         ]
 
 
-def main(root: Path, parts: str = "agreement,planes,volumes"):
+def many_files(domain):
+    """Tiny files, so that the batch's own bookkeeping is most of the time."""
+    model, first = Model.load().with_settings(cell_size=30), None
+    image = mosaic(domain, (64, 64), 30)
+    model.segment(image)
+    for count in (100, 500, 2000):
+        with tempfile.TemporaryDirectory() as folder:
+            for index in range(count):
+                tifffile.imwrite(f"{folder}/{index}.tif", image)
+            fresh, again = (
+                timed(lambda: segment_files(model, folder, f"{folder}/out"))[0] / count
+                for _ in range(2)
+            )
+        first = first or fresh
+        yield [count, f"{fresh * 1e3:.1f}", f"{fresh / first:.2f}", f"{again * 1e3:.2f}"]
+
+
+def main(root: Path, parts: str = "agreement,files,planes,volumes"):
+    if "files" in parts:
+        header = ["files", "ms a file", "against 100 files", "ms a file, resuming"]
+        print_table(header, many_files(Domain(root / "nih3t3")))
     if "agreement" in parts:
         print_table(
             ["domain", "cells", "AP50 of blocks against whole", "ids unique"], agreement(root)

@@ -3,11 +3,10 @@
 import builtins
 
 import dask.array as da
-import napari
 import numpy as np
 import pytest
 import tifffile
-from driver import Driver, loop
+from driver import loop
 from phantoms import ap50, centres, iou, nuclei, two_kinds
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QPushButton
@@ -15,15 +14,6 @@ from qtpy.QtWidgets import QPushButton
 from napari_celltranspose import CellTransposeError, Model
 from napari_celltranspose.gui.context import ModelEntry, import_model
 from napari_celltranspose.gui.panel import Panel
-
-
-@pytest.fixture
-def ui(qtbot, caplog):
-    driver = Driver(napari.Viewer())
-    yield driver
-    driver.context.jobs.close()
-    driver.viewer.close()
-    assert "Unexpected error" not in [record.message for record in caplog.get_records("call")]
 
 
 def show(ui, image, **options):

@@ -6,8 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from qtpy.QtWidgets import QWidget
+
 ROLE = "celltranspose"
 """The metadata key that marks a layer as ours."""
+
+
+def before_removing(docked: QWidget) -> None:
+    """Call this before a layer is removed from the window that ``docked`` is in.
+
+    napari 0.10 frees the layer's buffers in whichever OpenGL context is current. If that is not
+    the canvas's, the next drawing crashes the process.
+    """
+    window = docked
+    while window.parentWidget() is not None:
+        window = window.parentWidget()
+    for widget in window.findChildren(QWidget):
+        if widget.inherits("QOpenGLWidget"):
+            widget.makeCurrent()
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from .adapt_step import AdaptStep
 from .context import Context
 from .image_step import ImageStep
 from .jobs import Job
+from .layers import before_removing
 from .more import Advanced, Batch
 from .pick_step import PickStep
 from .segment_step import SegmentStep
@@ -100,15 +101,18 @@ class Panel(QWidget):
             return
         self._attached, viewer = on, self.context.viewer
         events = viewer.layers.events
-        for emitter in (
+        changes = (
             events.inserted,
             events.removed,
             events.renamed,
             viewer.layers.selection.events.active,
-        ):
-            emitter.connect(self._layers_changed) if on else emitter.disconnect(
-                self._layers_changed
-            )
+        )
+        listeners = [(emitter, self._layers_changed) for emitter in changes]
+        for emitter, listener in [*listeners, (events.removing, self._removing)]:
+            if on:
+                emitter.connect(listener)
+            else:
+                emitter.disconnect(listener)
         callbacks = viewer.mouse_drag_callbacks
         callbacks.append(self.pick_step.gestures.on_mouse) if on else callbacks.remove(
             self.pick_step.gestures.on_mouse
@@ -122,6 +126,9 @@ class Panel(QWidget):
                 )
         if on:
             self._sync()
+
+    def _removing(self, _: Any) -> None:
+        before_removing(self)
 
     def _layers_changed(self, _: Any) -> None:
         QTimer.singleShot(0, self._sync)  # napari is still in the middle of the change

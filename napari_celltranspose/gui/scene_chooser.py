@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QWidget
 
 from ..core.errors import CellTransposeError
 from ..io.scenes import Scene
-from .layers import ROLE
+from .layers import ROLE, before_removing
 from .scene_layers import SCENE, scene_layers
 from .widgets import Button, Choice, Text, column, row, tip
 
@@ -57,6 +57,7 @@ class SceneChooser(QWidget):
                     place = self._viewer.layers.index(earlier[0])
                     self._viewer.layers.move(self._viewer.layers.index(layer), place)
             for layer in earlier:
+                before_removing(self)
                 self._viewer.layers.remove(layer)
             self._viewer.reset_view()
         self._refresh()

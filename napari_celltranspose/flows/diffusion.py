@@ -6,8 +6,6 @@ hold no lock and start no threads, which makes them safe in any worker thread.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import ndimage
 
@@ -19,46 +17,79 @@ _MAX_EXTENT = 192  # px; longer cells diffuse on a coarser grid, which bounds th
 def labels_to_flows(labels: np.ndarray) -> np.ndarray:
     """Unit vectors towards each cell's centre, shaped (ndim, *labels.shape)."""
     flows = np.zeros((labels.ndim, *labels.shape), np.float32)
-    for _, box, mask, vectors in _each_cell(labels):
-        np.copyto(flows[(slice(None), *box)], vectors, where=mask)
+    _for_each_cell(labels, flows, compare=False)
     return flows
 
 
 def flow_errors(labels: np.ndarray, flows: np.ndarray) -> np.ndarray:
     """For each id, the mean squared distance between ``flows`` and its mask's own flows."""
-    errors = np.zeros(int(labels.max(initial=0)) + 1)
-    for label, box, mask, vectors in _each_cell(labels):
-        vectors -= flows[(slice(None), *box)]
-        vectors *= mask
-        errors[label] = np.square(vectors, out=vectors).sum() / np.count_nonzero(mask)
+    return _for_each_cell(labels, np.require(flows, np.float32, "CW"), compare=True)
+
+
+def _for_each_cell(labels: np.ndarray, flows: np.ndarray, compare: bool) -> np.ndarray:
+    """Write each cell's own flows into ``flows``, or return how far these are from them."""
+    boxes = ndimage.find_objects(labels)
+    volume = np.ascontiguousarray(labels, np.int32).reshape(-1, *labels.shape[-2:])
+    ends = np.zeros((len(boxes) + 1, 3, 2), np.int64)
+    ends[:, 0, 1] = labels.ndim == 2
+    errors = np.zeros(len(ends))
+    for label, box in enumerate(boxes, start=1):
+        if box is None:
+            continue
+        if max(span.stop - span.start for span in box) <= _MAX_EXTENT:
+            ends[label, -len(box) :] = [(span.start, span.stop) for span in box]
+            continue
+        mask, given = labels[box] == label, flows[(slice(None), *box)]
+        if compare:
+            errors[label] = np.square(_coarse_flows(mask) - given).sum(axis=0)[mask].mean()
+        else:
+            np.copyto(given, _coarse_flows(mask), where=mask)
+    _cells(volume, ends, flows.reshape(len(flows), *volume.shape), compare, errors)
     return errors
 
 
-def _each_cell(
-    labels: np.ndarray,
-) -> Iterator[tuple[int, tuple[slice, ...], np.ndarray, np.ndarray]]:
-    for label, box in enumerate(ndimage.find_objects(labels), start=1):
-        if box is not None:
-            mask = labels[box] == label
-            yield label, box, mask, _cell_flows(mask)
-
-
-def _cell_flows(mask: np.ndarray) -> np.ndarray:
+def _coarse_flows(mask: np.ndarray) -> np.ndarray:
+    """The flows of one long cell, from a coarser copy of it."""
     step = -(-max(mask.shape) // _MAX_EXTENT)
-    if step > 1:
-        coarse = ndimage.maximum_filter(mask, step)[(slice(None, None, step),) * mask.ndim]
-        index = np.ix_(
-            *(
-                np.minimum((np.arange(n) + step // 2) // step, m - 1)
-                for n, m in zip(mask.shape, coarse.shape, strict=True)
-            )
+    coarse = ndimage.maximum_filter(mask, step)[(slice(None, None, step),) * mask.ndim]
+    index = np.ix_(
+        *(
+            np.minimum((np.arange(n) + step // 2) // step, m - 1)
+            for n, m in zip(mask.shape, coarse.shape, strict=True)
         )
-        return _cell_flows(coarse)[(slice(None), *index)]
-    inner = (slice(1, -1),) * mask.ndim
-    padded = np.zeros([n + 2 for n in mask.shape], np.bool_)
-    padded[inner] = mask
-    vectors = _diffuse(padded.ravel(), np.array(padded.strides), sum(mask.shape))
-    return vectors.reshape(mask.ndim, *padded.shape)[(slice(None), *inner)]
+    )
+    return labels_to_flows(coarse.astype(np.int32))[(slice(None), *index)]
+
+
+@kernel()
+def _cells(
+    labels: np.ndarray, ends: np.ndarray, flows: np.ndarray, compare: bool, errors: np.ndarray
+) -> None:
+    """``_for_each_cell`` on (Z, Y, X) labels, for the ids whose box in ``ends`` is not empty."""
+    ndim = len(flows)
+    margin = ndim - 2  # a plane needs none along z
+    for label in range(1, len(ends)):
+        z0, y0, x0 = ends[label, 0, 0], ends[label, 1, 0], ends[label, 2, 0]
+        mask = (
+            labels[z0 : ends[label, 0, 1], y0 : ends[label, 1, 1], x0 : ends[label, 2, 1]] == label
+        )
+        if mask.size == 0:
+            continue
+        depth, height, width = mask.shape
+        padded = np.zeros((depth + 2 * margin, height + 2, width + 2), np.bool_)
+        padded[margin : margin + depth, 1:-1, 1:-1] = mask
+        strides = np.array([(height + 2) * (width + 2), width + 2, 1])
+        vectors = _diffuse(padded.ravel(), strides[3 - ndim :], depth * margin + height + width)
+        for k, j, i in np.ndindex(depth, height, width):
+            if not mask[k, j, i]:
+                continue
+            at = (k + margin) * strides[0] + (j + 1) * strides[1] + i + 1
+            for axis in range(ndim):
+                if compare:
+                    errors[label] += (vectors[axis, at] - flows[axis, z0 + k, y0 + j, x0 + i]) ** 2
+                else:
+                    flows[axis, z0 + k, y0 + j, x0 + i] = vectors[axis, at]
+        errors[label] /= mask.sum()
 
 
 @kernel()

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy import fft
 
+from ..flows.diffusion import flow_errors
 from .plan import Plan
 from .resize import rescale
 from .sizing import Fit
@@ -17,11 +18,26 @@ from .tiles import Predictor
 
 _SIDE = 256  # network pixels
 _GOOD_ERROR = 0.08  # the flow error of a clear cell
+_FEWEST_ASKED, _ASKED = 3, 9  # masks
 _BETTER = 2  # times the copy's clear cells
 _CHANCE = 1.2  # standard deviations of their number
 
 
-def holds_cells(predictor: Predictor, slots: np.ndarray, plan: Plan) -> bool:
+def are_cells(
+    predictor: Predictor, slots: np.ndarray, labels: np.ndarray, flows: np.ndarray, plan: Plan
+) -> bool:
+    """Whether the (Z, Y, X) masks that were found in grainy slots are real."""
+    if plan.mode != "3d":
+        z = np.count_nonzero(labels, axis=(1, 2)).argmax()
+        ids = np.flatnonzero(np.bincount(labels[z].ravel())[1:]) + 1
+        asked = ids[:: max(1, len(ids) // _ASKED)]
+        errors = flow_errors(np.where(np.isin(labels[z], asked), labels[z], 0), flows[:, z])
+        if len(asked) >= _FEWEST_ASKED and np.median(errors[asked]) < _GOOD_ERROR:
+            return True  # most are clear cells, which noise does not give
+    return _beats_its_copy(predictor, slots, plan)
+
+
+def _beats_its_copy(predictor: Predictor, slots: np.ndarray, plan: Plan) -> bool:
     """Judge (C, Z, Y, X) slots by the middle of their most varied plane."""
     factors = plan.factors[1:]
     spans = []
@@ -34,8 +50,6 @@ def holds_cells(predictor: Predictor, slots: np.ndarray, plan: Plan) -> bool:
     batch = rescale(torch.from_numpy(np.stack([window, _scrambled(window)])), factors, shape)
     nominal = predictor.network.nominal_size
     errors = [Fit.of(outputs, nominal).errors[1:] for outputs in predictor(batch)]
-    if len(errors[0]) > 1 and np.median(errors[0]) < _GOOD_ERROR:
-        return True  # most masks are clear cells, which noise does not give
     own, copied = (np.exp(-np.square(error / _GOOD_ERROR)).sum() for error in errors)
     return bool(own > _BETTER * copied + _CHANCE * max(1, copied) ** 0.5)
 

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.images import Image, Pixels, arrange
 from ..core.progress import SILENT, Cancel, Monitor, Progress
 from ..flows.masks import flows_to_masks
-from .emptiness import holds_cells
+from .emptiness import are_cells
 from .fields import predict_fields
 from .linking import Linker
 from .magnification import reconsidered, size_doubt
@@ -81,14 +81,16 @@ def segment_pixels(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The labels, flows and probability of one (C, Z, Y, X) frame or block."""
     slots = predictor.network.slots(pixels)
-    if any(pixels.live) and (not pixels.grainy or holds_cells(predictor, slots, plan)):
+    if any(pixels.live):
         flows, probability = predict_fields(predictor, slots, plan, monitor.part(0, 0.9))
         if pixels.padding is not None:
             flows[:, pixels.padding] = probability[pixels.padding] = 0
-    else:
-        flows = np.zeros((2 + (plan.mode == "3d"), *slots.shape[1:]), np.float32)
-        probability = np.zeros(slots.shape[1:], np.float32)
-    return frame_masks(flows, probability, plan, monitor.part(0.9, 1)), flows, probability
+        labels = frame_masks(flows, probability, plan, monitor.part(0.9, 1))
+        if not pixels.grainy or are_cells(predictor, slots, labels, flows, plan):
+            return labels, flows, probability
+    shape = slots.shape[1:]
+    flows = np.zeros((3 if plan.mode == "3d" else 2, *shape), np.float32)
+    return np.zeros(shape, np.int32), flows, np.zeros(shape, np.float32)
 
 
 def segment_plane(

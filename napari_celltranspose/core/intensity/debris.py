@@ -50,35 +50,49 @@ def without_debris(sample: np.ndarray, span_of: Callable[[np.ndarray], Span], no
     left_out = np.isnan(sample)
     span = span_of(left_out)
     for _ in range(2):  # fainter debris shows once the worst is gone
-        if (found := _find(sample, left_out, span, span_of, noise)) is None:
+        if span[1] <= span[0]:
+            break
+        middle = float(np.median(sample[~left_out][::7]))
+        attempts = (
+            _find(sample, left_out, middle, sides, span, span_of, noise)
+            for sides in _sides(middle, span)
+        )
+        if (found := next(filter(None, attempts), None)) is None:
             break
         left_out, span = found
     return span
 
 
+def _sides(middle: float, span: Span) -> list[tuple[int, ...]]:
+    """Where to look: on the side that reaches further, then on both if the other is like it."""
+    below, above = middle - span[0], span[1] - middle
+    further = (1,) if above >= below else (-1,)
+    return [further, (1, -1)] if min(below, above) > _CORE * max(below, above) else [further]
+
+
 def _find(
     sample: np.ndarray,
     left_out: np.ndarray,
+    middle: float,
+    sides: tuple[int, ...],
     span: Span,
     span_of: Callable[[np.ndarray], Span],
     noise: float,
 ) -> tuple[np.ndarray, Span] | None:
     """What to leave out, and the span without it, if debris decides ``span``."""
-    if span[1] <= span[0]:
-        return None
-    known = sample[~left_out]
-    middle = float(np.median(known[::7]))
-    height = np.where(left_out, 0, np.abs(sample - middle))
+    known = left_out.size - np.count_nonzero(left_out)
+    offsets = np.where(left_out, 0, sample - middle)
+    height = np.abs(offsets) if len(sides) == 2 else sides[0] * offsets
 
     def reach(limits: Span) -> float:
-        return max(abs(limit - middle) for limit in limits)
+        return max(side * (limit - middle) for limit in limits for side in sides)
 
     def left_of_span(limits: Span) -> float:
         return (limits[1] - limits[0]) / (span[1] - span[0])
 
     core = height > _CORE * reach(span)
     debris = grown(core, _MARGIN)
-    if not 0 < np.count_nonzero(debris) <= _LARGE.share * known.size:
+    if not 0 < np.count_nonzero(debris) <= _LARGE.share * known:
         return None
     rest = span_of(left_out | debris)
     if left_of_span(rest) > 1.3 * _SMALL.span_left:
@@ -87,7 +101,7 @@ def _find(
     glowing, count = ndimage.label(core | (height > 0.8 * reach(rest)), IN_PLANE)
     core_areas = np.bincount(glowing[core], minlength=count + 1)
     debris = grown((core_areas > 0)[glowing], _MARGIN)
-    if (share := np.count_nonzero(debris) / known.size) > _LARGE.share:
+    if (share := np.count_nonzero(debris) / known) > _LARGE.share:
         return None
     rest = span_of(left_out | debris)
     pieces = _count_pieces(core_areas)

@@ -46,6 +46,7 @@ class _Look(NamedTuple):
     misfit: float
     """How unlike noise the background is. Noise stays under 1."""
     has_objects: bool
+    is_blurred: bool = False
 
 
 def content_of(planes: np.ndarray, low: float, high: float, ignored: np.ndarray | None) -> Content:
@@ -64,7 +65,7 @@ def content_of(planes: np.ndarray, low: float, high: float, ignored: np.ndarray 
         return Content.STRUCTURE
     if look.has_objects:
         return Content.SPARSE
-    if _is_white(planes, ignored):
+    if not look.is_blurred and _is_white(planes, ignored):
         return Content.WHITE_NOISE
     # The spectrum of a small crop says little, so it takes faintness to cast doubt on one.
     is_telling = planes[0].size >= _SMALLEST_FIELD**2 or _rounding(planes, low, high) > _COARSE / 2
@@ -130,7 +131,7 @@ def _look(planes: np.ndarray, low: float, high: float, ignored: np.ndarray | Non
         widest = _GRAINS[-1]
     floor = 1e-6 + (0.02 * rounding**2 if is_blurred else 0)
     misfit = max(_misfit(detail, known, widest, floor), _skewness(detail[known], floor) / _SKEWNESS)
-    return _Look(misfit, has_objects)
+    return _Look(misfit, has_objects, is_blurred)
 
 
 def _skewness(values: np.ndarray, floor: float) -> float:

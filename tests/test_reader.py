@@ -153,5 +153,22 @@ def test_a_large_file_stays_lazy(ui, tmp_path, monkeypatch, compression):
     assert np.array_equal(ui.context.source.image.read()[:, 0], STAINS)
 
 
-def test_stacks_of_files_and_plain_folders_are_left_to_napari(tmp_path):
-    assert get_reader(["a.tif", "b.tif"]) is get_reader(str(tmp_path)) is None
+def test_stacks_of_files_and_plain_folders_are_read_as_napari_does(tmp_path):
+    paths = [str(tmp_path / name) for name in ("a.tif", "b.tif")]
+    for path in paths:
+        tifffile.imwrite(path, IMAGE)
+    for given in (paths, str(tmp_path)):
+        assert get_reader(given)(given)[0][0].shape == (2, *IMAGE.shape)
+
+
+def test_the_names_of_plain_layers_are_shown_but_not_taken_for_stains(ui):
+    for name, plane in zip(("well 1 red", "well 1 blue"), STAINS, strict=True):
+        ui.viewer.add_image(plane, name=name)
+    ui.settle()
+    ui.panel.image_step.fill_menu()
+    ui.panel.image_step.menu.actions()[0].trigger()
+    ui.click(centres(LABELS)[0])
+    ui.panel.advanced.adapting.editors["steps"].value = 1
+    ui.press(ui.panel.adapt_step.adapt)
+    assert "uses channel well 1 blue." in ui.message
+    assert ui.context.entry.loaded.channels == (0,)

@@ -77,7 +77,12 @@ def test_a_users_file_is_never_replaced(model, write, source, out, name):
     assert Path(out, name).read_text() == '{"format": "record"}'
 
 
-def test_nor_is_one_named_like_the_summary(model, write):
+def test_an_output_folder_that_is_a_file_is_named(model, write):
+    write("a.tif", "out")
+    assert "Cannot write out" in segment_files(model, "a.tif", "out")[0].error
+
+
+def test_a_file_named_like_the_summary_is_kept(model, write):
     write("a.tif")
     Path("celltranspose_summary.csv").write_text("my notes")
     with pytest.warns(UserWarning, match="summary.csv was not written by CellTranspose"):

@@ -171,6 +171,18 @@ def test_a_multi_file_ome_tiff_is_one_image(model, tmp_path, companion, name):
         read_image(tmp_path / NAMES[0])
 
 
+@pytest.mark.parametrize("companion", [None, "all.companion.ome"])
+def test_a_link_under_another_name_leads_to_the_whole_set(model, tmp_path, companion):
+    (tmp_path / "links").mkdir()
+    write_set(tmp_path, image_xml(NAMES, 3), companion)
+    for index, name in enumerate(NAMES):
+        (link := tmp_path / f"links/{index}.tif").symlink_to(tmp_path / name)
+        assert np.array_equal(read_image(link).data, PLANES)
+    assert [
+        report.error for report in segment_files(model, tmp_path / "links", tmp_path / "out")
+    ] == [None]
+
+
 def test_a_part_without_its_companion_names_it(tmp_path):
     write_set(tmp_path, image_xml(NAMES, 3), "all.companion.ome")
     (tmp_path / "all.companion.ome").unlink()

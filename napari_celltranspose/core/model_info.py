@@ -42,11 +42,16 @@ class ModelInfo:
             return []
         return [self.channel_names[i] for i in self.channels or range(len(self.channel_names))]
 
-    def describe_channels(self) -> str:
-        """Such as "channel DAPI" or "channels 0 and 2"; empty for the one channel of a grey image."""
+    def describe_channels(self, titles: Sequence[str] = ()) -> str:
+        """Such as "channel DAPI" or "channels 0 and 2"; empty for the one channel of a grey image.
+
+        ``titles`` stand in for the numbers of channels that have no names.
+        """
         if self.channels is None and (self.channel_count or 1) == 1:
             return ""
-        *first, last = self.used_names or map(str, self.channels or range(self.channel_count or 1))
+        numbers = self.channels or range(self.channel_count or 1)
+        titled = (titles[number] if number < len(titles) else str(number) for number in numbers)
+        *first, last = self.used_names or titled
         return f"channels {', '.join(first)} and {last}" if first else f"channel {last}"
 
     def channels_in(self, names: Sequence[str], count: int) -> tuple[int, ...] | None:

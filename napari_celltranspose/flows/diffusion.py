@@ -23,7 +23,7 @@ def labels_to_flows(labels: np.ndarray) -> np.ndarray:
 
 def flow_errors(labels: np.ndarray, flows: np.ndarray) -> np.ndarray:
     """For each id, the mean squared distance between ``flows`` and its mask's own flows."""
-    return _for_each_cell(labels, np.require(flows, np.float32, "CW"), compare=True)
+    return _for_each_cell(labels, np.require(flows, np.float32, ["C", "W"]), compare=True)
 
 
 def _for_each_cell(labels: np.ndarray, flows: np.ndarray, compare: bool) -> np.ndarray:

@@ -88,6 +88,8 @@ def _group(sinks: np.ndarray, radius: float) -> np.ndarray:
     """One id for each chain of nearby sinks. Entry 0 is the background."""
     count = len(sinks) - 1
     pairs = KDTree(sinks[1:]).query_pairs(radius, output_type="ndarray")
+    if not len(pairs):
+        return np.arange(count + 1, dtype=np.int32)
     graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(count, count))
     return np.concatenate([[0], connected_components(graph, directed=False)[1] + 1]).astype(
         np.int32

@@ -84,8 +84,9 @@ class AdaptStep(QWidget):
             vars(session.segment_settings),
             session.shots(),
         )
+        source = context.source
         predict, show = self._previewer(
-            context.source, max((shot.cell_size or 30 for shot in shots), default=30)
+            source, max((shot.cell_size or 30 for shot in shots), default=30)
         )
         self.plot.losses, self.plot.steps = [], session.adapt_settings.steps
         self.plot.show()
@@ -132,7 +133,7 @@ class AdaptStep(QWidget):
                     origin=origin,
                 )
             )
-            channels = model.info.describe_channels()
+            channels = model.info.describe_channels(source.layer_names if source else ())
             context.say(
                 f"Adapted to {cells} cells of about {model.cell_size:.0f} px."
                 + f" The model uses {channels}." * bool(channels)

@@ -155,6 +155,7 @@ class ImageStep(QWidget):
             )
         members, channels = [layer, *self._others(layer)], typed.get("channels")
         data, all_axes = layer_data(layer), axes
+        layer_names: tuple[str, ...] = ()
         if CHANNEL in layer.metadata and members == self._siblings(layer):
             # Removed layers keep their place, so that channels have the numbers of the file.
             shown = {member.metadata[CHANNEL]: member for member in members}
@@ -164,11 +165,12 @@ class ImageStep(QWidget):
             channels = None if len(channels) == data.shape[0] else channels
         elif len(members) > 1:
             data, all_axes = Stacked([layer_data(member) for member in members]), "C" + axes
-            channels, names = None, tuple(member.name for member in members)
+            channels, names = None, ()
+            layer_names = tuple(member.name for member in members)
         limits = [member.contrast_limits for member in members] if self.use_contrast else None
         image = Image(data, all_axes, calibration, channels, channel_names=names, limits=limits)
         title = self._title(layer) if len(self._siblings(layer)) > 1 else None
-        return Source(layer, axes[: layer.ndim], image, title)
+        return Source(layer, axes[: layer.ndim], image, title, layer_names)
 
     def _rebuild(self, *_: Any) -> None:
         context, layer = self._context, self._layer

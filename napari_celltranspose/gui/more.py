@@ -8,6 +8,8 @@ from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QWidget
 
+from ..core.channels import Channels, are_telling
+from ..core.images import Image
 from ..core.settings import MAX_CELL_SIZE, MIN_CELL_SIZE, RECIPES, AdaptSettings, SegmentSettings
 from .context import Context
 from .image_step import ImageStep
@@ -88,6 +90,15 @@ class Advanced(QWidget):
         )
 
 
+def _picked(image: Image) -> Channels:
+    """The channels that the user ticked: by name, as other files may hold them in another order."""
+    return (
+        image.channel_labels
+        if image.channels and are_telling(image.channel_names)
+        else image.channels
+    )
+
+
 class Batch(QWidget):
     """Runs the model in use over files, through the same code as the command line."""
 
@@ -131,7 +142,7 @@ class Batch(QWidget):
             "cell_size": self._segment_step.chosen_size(),
             "exports": [kind for kind, box in self.exports.items() if box.isChecked()],
             "overwrite": self.overwrite.isChecked(),
-            "channels": context.source and context.source.image.channels,
+            "channels": context.source and _picked(context.source.image),
             "limits": context.source and context.source.image.given_limits,
         }
 

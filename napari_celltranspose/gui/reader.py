@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 
-def get_reader(path: str | list[str]) -> Callable[[str], list[Any]] | None:
-    """None for what napari should read itself: several files as a stack, a folder, an address."""
+def get_reader(path: str | list[str]) -> Callable[..., list[Any]] | None:
+    """A stack of files, a plain folder or an address is passed on to napari's own reader."""
+    from napari_builtins.io import napari_get_reader
+
     from ..io.folders import is_zarr
 
-    if not isinstance(path, str) or not (Path(path).is_file() or is_zarr(Path(path))):
-        return None
-    return _read
+    is_one_image = isinstance(path, str) and (Path(path).is_file() or is_zarr(Path(path)))
+    return _read if is_one_image else napari_get_reader(path)
 
 
 def _read(path: str) -> list[Any]:

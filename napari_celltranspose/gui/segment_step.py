@@ -131,7 +131,9 @@ class SegmentStep(QWidget):
                 outcome,
                 labels=new.labels,
                 result=new,
-                summary=_summary(int(new.labels.max()), outcome.image, new.plan),
+                summary=_summary(
+                    int(new.labels.max()), outcome.source.titled(outcome.image), new.plan
+                ),
             )
 
         context.jobs.start("long", "Updating the masks", work, self._show)
@@ -144,9 +146,8 @@ class SegmentStep(QWidget):
         def work(job: Job) -> dict[str, Any]:
             from ..batch.measure import measure
 
-            return measure(
-                outcome.image.with_all_channels(), outcome.finest, progress=job.monitor.report
-            )
+            image = outcome.source.titled(outcome.image.with_all_channels())
+            return measure(image, outcome.finest, progress=job.monitor.report)
 
         def done(table: dict[str, Any]) -> None:
             layer.features = {"index": table["label"], **table}
@@ -188,7 +189,7 @@ def _segment_whole(
         source,
         image,
         result.labels,
-        _summary(int(result.labels.max()), image, result.plan),
+        _summary(int(result.labels.max()), source.titled(image), result.plan),
         result,
         colours_of(result),
     )

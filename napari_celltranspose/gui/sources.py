@@ -42,6 +42,20 @@ class Source:
     image: Image
     title: str | None = None
     """Of the file, for an image whose channels are several layers."""
+    layer_names: tuple[str, ...] = ()
+    """Of the layers that the user made its channels. They say nothing of other images' stains."""
+
+    def titled(self, image: Image) -> Image:
+        """This source's image, or a pick of its channels, with the names that the user knows."""
+        if not self.layer_names or image.channel_count != len(self.layer_names):
+            return image
+        return Image(
+            image.data,
+            image.axes,
+            image.calibration,
+            image.channels,
+            channel_names=self.layer_names,
+        )
 
     @property
     def name(self) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ..core.errors import CellTransposeError, FileError
 
@@ -24,9 +24,7 @@ def scratch(path: Path) -> Iterator[Path]:
     except CellTransposeError:
         raise
     except OSError as error:
-        raise FileError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another place."
-        ) from error
+        raise _unwritable(path, error) from error
     finally:
         remove(partial)
 
@@ -45,13 +43,23 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[None]:
     """Keep other threads and processes from ``path``. Without ``wait``, raises filelock's Timeout."""
-    lock = path.with_name(f".lock-{path.name}")
-    with FileLock(lock, blocking=wait):
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # on Windows, filelock removes it
-                lock.unlink()
+    lock = FileLock(path.with_name(f".lock-{path.name}"), blocking=wait)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # on Windows, filelock removes it
+            os.unlink(lock.lock_file)
+        lock.release()
+
+
+def _unwritable(path: Path, error: OSError) -> FileError:
+    return FileError(f"Cannot write {path}: {error.strerror or error}. Choose another place.")
 
 
 def partials_in(folder: Path) -> dict[str, list[Path]]:

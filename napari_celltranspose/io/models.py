@@ -40,6 +40,9 @@ def read_model(path: Path) -> tuple[FlowNetwork, ModelInfo]:
         network = _filled(
             header["network"], {name: torch.from_numpy(array) for name, array in arrays.items()}
         )
+        # A file from before checksums shows its damage only so: a cut-off copy ends in zeros.
+        if any(array.ndim == 4 and not array.any() for array in arrays.values()):
+            raise ValueError("some of its layers are all zeros.")
         info = _info(header)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise FileError(
@@ -69,9 +72,6 @@ def _filled(kind: str, state: dict[str, torch.Tensor]) -> FlowNetwork:
     network.load_state_dict(state)
     if not all(np.isfinite(value.numpy()).all() for value in network.state_dict().values()):
         raise ValueError("its weights are not finite.")
-    # Files without a checksum show their damage only here: a cut-off copy ends in zeros.
-    if any(kernel.ndim == 4 and not kernel.any() for kernel in network.parameters()):
-        raise ValueError("some of its layers are all zeros.")
     return network.eval()
 
 

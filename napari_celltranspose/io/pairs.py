@@ -32,18 +32,16 @@ def find_pairs(folder: Path) -> list[tuple[Path, Path]]:
     else:
         entries = others = visible_files(folder)
         pixel_endings = _PIXEL_ENDINGS
-    images = [
-        path
-        for path in entries
-        if path.suffix.lower() in SUFFIXES and not stem(path).lower().endswith(_NOT_IMAGES)
-    ]
+    images = [path for path in entries if path.suffix.lower() in SUFFIXES]
     by_kind = [
         (_by_stem(others, SUFFIXES), pixel_endings),
         (_by_stem(others, OUTLINES), _OUTLINE_ENDINGS),
     ]
     found = {image: _labels_of(image, by_kind) for image in images}
     pairs = [(image, labels) for image, labels in found.items() if labels is not None]
-    _explain_missing(folder, [image for image in images if found[image] is None], bool(pairs))
+    unlabelled = [image for image, labels in found.items() if labels is None]
+    skipped = [image for image in unlabelled if not stem(image).lower().endswith(_NOT_IMAGES)]
+    _explain_missing(folder, skipped, bool(pairs))
     return pairs
 
 
@@ -53,6 +51,8 @@ def _by_stem(paths: list[Path], suffixes: tuple[str, ...]) -> dict[str, Path]:
 
 def _labels_of(image: Path, by_kind: list[tuple[dict[str, Path], tuple[str, ...]]]) -> Path | None:
     name = stem(image).lower()
+    if name.endswith("_masks"):
+        return None
     # A batch's results beside their input are the model's word, not labels to learn from.
     is_segmented = image.with_name(f"{stem(image)}_record.json").exists()
     for files, endings in by_kind:
@@ -60,8 +60,8 @@ def _labels_of(image: Path, by_kind: list[tuple[dict[str, Path], tuple[str, ...]
             if is_segmented and ending in ("_labels", "_rois", "_cells"):
                 continue
             for base in (name, name.removesuffix("_img")):
-                if base + ending in files:
-                    return files[base + ending]
+                if (labels := files.get(base + ending)) and labels != image:
+                    return labels
     return None
 
 

@@ -92,7 +92,7 @@ def open_set(path: Path) -> list[Scene]:
 
 
 def is_in(scene: Scene, path: Path) -> bool:
-    return path == scene.source or path in scene.files
+    return path == scene.source or path in scene.files or path.resolve() in scene.files
 
 
 def as_frames(scenes: list[Scene], axes: str | None) -> list[Scene]:

@@ -16,6 +16,8 @@ from .tiles import Predictor
 
 # On the benchmark's shots, unrelated stains reach at most a quarter of the real one's agreement.
 _SHARE_OF_BEST = 0.28
+_LUCK_WITH_ONE_CELL = 0.75  # an unrelated blob may well lie on a single cell
+_AS_GOOD = 0.85  # a channel this near the best is kept, however few the cells
 _CHANCE = 0.22  # if no channel agrees better than this, nothing can be said
 
 
@@ -27,7 +29,9 @@ def useful_channels(predictor: Predictor, shots: Sequence[Shot], cell_size: floa
     agreement = _agreement(predictor, shots, cell_size)
     if agreement.max() < _CHANCE:
         return channels
-    return np.flatnonzero(agreement >= _SHARE_OF_BEST * agreement.max()).tolist()
+    by_luck = _LUCK_WITH_ONE_CELL / sum(shot.cell_count for shot in shots) ** 0.5
+    least = np.clip(by_luck, _SHARE_OF_BEST * agreement.max(), _AS_GOOD * agreement.max())
+    return np.flatnonzero(agreement >= least).tolist()
 
 
 def _agreement(predictor: Predictor, shots: Sequence[Shot], cell_size: float) -> np.ndarray:

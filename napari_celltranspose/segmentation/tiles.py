@@ -66,6 +66,10 @@ class Predictor:
         padded = F.pad(
             planes, (0, lefts[-1] + wide - width, 0, tops[-1] + tall - height), value=network.fill
         )
+        run = self._averaged if settings.flips else self._run
+        if len(planes) == len(tops) == len(lefts) == 1:  # nothing to blend
+            monitor.report(0.0)
+            return run(padded)[..., :height, :width]
         out = torch.zeros(len(planes), 3, *padded.shape[2:])
         rows, cols = _blend(tops, tall), _blend(lefts, wide)
         jobs = list(product(range(len(planes)), tops, lefts))
@@ -73,8 +77,7 @@ class Predictor:
         for start, _ in monitor.each(range(0, len(jobs), batch)):
             chunk = jobs[start : start + batch]
             tiles = torch.stack([padded[n, :, y : y + tall, x : x + wide] for n, y, x in chunk])
-            results = self._averaged(tiles) if settings.flips else self._run(tiles)
-            for (n, y, x), result in zip(chunk, results, strict=True):
+            for (n, y, x), result in zip(chunk, run(tiles), strict=True):
                 out[n, :, y : y + tall, x : x + wide].addcmul_(result, rows[y][:, None] * cols[x])
         return out[..., :height, :width]
 

@@ -72,7 +72,7 @@ def measure_limits(
 def _thinned(planes: np.ndarray) -> tuple[np.ndarray, int]:
     """An even sample in which whatever is not finite is NaN, and its step within a plane."""
     planes = planes[:: _plane_step(len(planes))]
-    step = max(1, round((planes.size / _SAMPLE) ** 0.5))
+    step = max(1 if planes.size < _SAMPLE / 2 else 2, round((planes.size / _SAMPLE) ** 0.5))
     sample = planes[:, ::step, ::step].astype(np.float64)
     if planes.dtype.kind == "f":
         sample[np.isinf(sample)] = np.nan

@@ -68,7 +68,7 @@ def content_of(planes: np.ndarray, low: float, high: float, ignored: np.ndarray 
     if not look.is_blurred and _is_white(planes, ignored):
         return Content.WHITE_NOISE
     # The spectrum of a small crop says little, so it takes faintness to cast doubt on one.
-    is_telling = planes[0].size >= _SMALLEST_FIELD**2 or _rounding(planes, low, high) > _COARSE / 2
+    is_telling = planes[0].size >= _SMALLEST_FIELD**2 or _rounding(planes, low, high) > _COARSE
     return Content.GRAIN if is_telling else Content.STRUCTURE
 
 

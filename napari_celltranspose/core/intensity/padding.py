@@ -14,7 +14,7 @@ from scipy import ndimage
 IN_PLANE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 """Joins the neighbours within each of (N, Y, X) planes."""
 
-_RUN = 16  # this many equal samples in a row are no chance
+_FLAT = 18  # samples a side; every third is compared
 _LEAST_SHARE = 0.004
 _MOST_VALUES = 2
 _SMALLEST_AREA = 64  # pixels
@@ -31,7 +31,8 @@ def find_padding(sample: np.ndarray, step: int) -> tuple[tuple[float, ...], np.n
     values = [np.nan] if found.any() else []
     for value in _flat_values(sample):
         equal = sample == value
-        area = _padding_pieces(equal, step, _LONG)
+        is_saturated = not (sample > value).any()  # then it may be a thin, slanting streak
+        area = _padding_pieces(equal if is_saturated else _solid(equal), step, _LONG)
         if area.any() and _ends_sharply(sample, area, value) and _leaves_fields(area, step):
             values.append(value)
             found |= grown(area, 2) & equal
@@ -46,31 +47,41 @@ def padding_mask(planes: np.ndarray, values: Sequence[float]) -> np.ndarray | No
             masks.append(~np.isfinite(planes))
         else:
             equal = planes == value
-            masks.append(grown(_padding_pieces(equal, 1, 0), 2) & equal)  # with its pointed ends
+            masks.append(
+                grown(_padding_pieces(_solid(equal), 1, 0), 2) & equal
+            )  # with its pointed ends
     return np.logical_or.reduce(masks) if masks else None
 
 
 def _flat_values(sample: np.ndarray) -> list[float]:
-    """The commonest values of runs of equal samples, and the extremes if many samples have them."""
-    runs = []
-    for planes in (sample, sample.swapaxes(1, 2)):
-        length = planes.shape[1] // _RUN * _RUN
-        groups = planes[:, :length].reshape(len(planes), length // _RUN, _RUN, planes.shape[2])
-        runs.append(groups[:, :, 0][(groups == groups[:, :, :1]).all(axis=2)])
-    values, counts = np.unique(np.concatenate(runs), return_counts=True)
+    """The values of flat squares and flat stretches of the border, and the extremes if common."""
+    count, height, width = (
+        n // side for n, side in zip(sample.shape, (1, _FLAT, _FLAT), strict=True)
+    )
+    squares = sample[:, : height * _FLAT : 3, : width * _FLAT : 3]
+    squares = squares.reshape(count, height, _FLAT // 3, width, _FLAT // 3)
+    found = [squares[:, :, 0, :, 0][(squares == squares[:, :, :1, :, :1]).all(axis=(2, 4))]]
+    for lines in (sample[:, [0, -1]], sample[:, :, [0, -1]].swapaxes(1, 2)):
+        length = max(1, lines.shape[2] // 4)
+        stretches = lines[..., : lines.shape[2] // length * length].reshape(-1, length)
+        found.append(stretches[:, 0][(stretches == stretches[:, :1]).all(axis=1)])
+    values, counts = np.unique(np.concatenate(found), return_counts=True)
+    flat = list(values[np.argsort(-counts)[:_MOST_VALUES]])
     least = _LEAST_SHARE * sample.size
-    flat = [values[i] for i in np.argsort(-counts)[:_MOST_VALUES] if counts[i] * _RUN >= least]
     for extreme in np.fmin.reduce(sample, axis=None), np.fmax.reduce(sample, axis=None):
         if extreme not in flat and np.count_nonzero(sample == extreme) >= least:
             flat.append(extreme)
     return [float(value) for value in flat]
 
 
+def _solid(mask: np.ndarray) -> np.ndarray:
+    """Without the pixels that have a value by chance: only 3 x 3 squares and whole lines stay."""
+    lines = mask.all(axis=1, keepdims=True) | mask.all(axis=2, keepdims=True)
+    return grown(~grown(~mask, 1), 1) | lines
+
+
 def _padding_pieces(mask: np.ndarray, step: int, long: float) -> np.ndarray:
     """The pieces that are rectangles, or reach the border and span the share ``long`` of a side."""
-    # Pixels that have the value by chance are dropped: only 3 x 3 squares and whole lines stay.
-    lines = mask.all(axis=1, keepdims=True) | mask.all(axis=2, keepdims=True)
-    mask = grown(~grown(~mask, 1), 1) | lines
     if not mask.any():
         return mask
     pieces, _ = ndimage.label(mask, IN_PLANE)

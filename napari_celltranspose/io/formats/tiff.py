@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -31,8 +31,17 @@ _AXES = {
 _NOT_SPECIMENS = {"thumbnail", "label", "macro", "overview", "map", "label image", "macro image"}
 
 
+class _Located(NamedTuple):
+    tiff: Path
+    """The file to open."""
+    opener: Callable[[], Any]
+    ome_xml: ElementTree.Element | None = None
+    companion: Path | None = None
+    """The file that the XML is from, if that is no TIFF."""
+
+
 def read_scenes(path: Path) -> list[Scene]:
-    opener, root, companion = _locate(path)
+    tiff, opener, root, companion = _locate(path)
     with opener() as file:
         _check_last_page(path, file)
         elements = [] if root is None else _ome_images(path, file, root)
@@ -40,7 +49,7 @@ def read_scenes(path: Path) -> list[Scene]:
         for index, series in enumerate(file.series):
             if index and (series.keyframe.is_reduced or series.name.lower() in _NOT_SPECIMENS):
                 continue
-            files = _files(path.parent, series)
+            files = _files(tiff, file, series)
             source = companion or files[0]
             pixels = _Pixels(series, index, opener, lock, _fault(source, file, series))
             scene = Scene(source, series.shape, None, pixels.load, files=files)
@@ -64,27 +73,29 @@ def _ome_images(path: Path, file: tifffile.TiffFile, root: ElementTree.Element) 
     raise _cut_short(path)  # tifffile did not find the planes that the XML describes
 
 
-def _locate(path: Path) -> tuple[Callable[[], Any], ElementTree.Element | None, Path | None]:
-    """A function that opens the TIFF, its OME-XML, and the companion file that this is from."""
+def _locate(path: Path) -> _Located:
+    """The other files of a set lie beside the real file, not beside a link to it."""
+    beside = path.resolve() if path.is_symlink() else path
     if path.suffix.lower() == ".ome":
-        xml, companion = path.read_text("utf-8"), path
-        path = path.with_name(ome.pixel_files(ElementTree.fromstring(xml))[0])
+        xml, companion = path.read_text("utf-8-sig"), path
+        path = beside.with_name(Path(ome.pixel_files(ElementTree.fromstring(xml))[0]).name)
     else:
         with tifffile.TiffFile(path) as file:
             xml, companion = file.ome_metadata, None
     if xml is None:
-        return partial(tifffile.TiffFile, path), None, None
+        return _Located(path, partial(tifffile.TiffFile, path))
     root = ElementTree.fromstring(xml)
     if name := ome.metadata_file(root):
-        if not (other := path.with_name(Path(name).name)).is_file():
+        other = beside.with_name(Path(name).name)
+        if not other.is_file() or other.samefile(path):
             raise FileError(
                 f"{path} is one part of an image that {name} describes. Put that file beside it."
             )
         return _locate(other)
     # Micro-Manager's own index finds the planes of a renamed file, but joins all the files of a set.
-    renamed = path.name not in ome.pixel_files(root)
+    renamed = path.resolve().name not in ome.pixel_files(root)
     options = {} if renamed else {"is_mmstack": False}
-    return partial(tifffile.TiffFile, path, omexml=xml, **options), root, companion
+    return _Located(path, partial(tifffile.TiffFile, path, omexml=xml, **options), root, companion)
 
 
 def _axes(series: Any) -> list[str]:
@@ -94,11 +105,11 @@ def _axes(series: Any) -> list[str]:
     return [_AXES.get(axis, UNKNOWN) for axis in axes]
 
 
-def _files(folder: Path, series: Any) -> tuple[Path, ...]:
-    """The files that hold a series' planes, in order."""
+def _files(path: Path, file: tifffile.TiffFile, series: Any) -> tuple[Path, ...]:
+    """The files that hold a series' planes, in order. ``file`` was opened as ``path``."""
     pages = series if series.is_multifile else [series.keyframe]
-    names = dict.fromkeys(page.parent.filename for page in pages if page is not None)
-    return tuple(folder / name for name in names)
+    holders = dict.fromkeys(page.parent.filehandle.path for page in pages if page is not None)
+    return tuple(path if holder == file.filehandle.path else Path(holder) for holder in holders)
 
 
 @dataclass
@@ -137,7 +148,11 @@ class _Mapped:
     path: str
     offset: int
     shape: tuple[int, ...]
-    dtype: np.dtype
+    stored: np.dtype
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.stored.newbyteorder("=")
 
     @property
     def ndim(self) -> int:
@@ -150,8 +165,8 @@ class _Mapped:
         return (1,) * (self.ndim - planar) + tuple(min(n, 2048) for n in self.shape[-planar:])
 
     def __getitem__(self, key: Any) -> np.ndarray:
-        mapped = np.memmap(self.path, self.dtype, "r", self.offset, self.shape)
-        return np.array(mapped[key], self.dtype.newbyteorder("="))
+        mapped = np.memmap(self.path, self.stored, "r", self.offset, self.shape)
+        return np.array(mapped[key], self.dtype)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         return self[...]

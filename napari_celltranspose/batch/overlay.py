@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.images import Image, Pixels
+from ..core.images import Image
+from ..core.pixels import Pixels
 from ..core.regions import blocks
 from ..io.atomic import replacing
 from .store import LabelStore

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.images import Pixels
+from ..core.pixels import Pixels
 from ..core.progress import Cancel, Monitor
 from ..model import Model
 from ..segmentation.frames import segment_pixels

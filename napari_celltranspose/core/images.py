@@ -16,6 +16,7 @@ from .calibration import Calibration, Spacing, Steps
 from .channels import Channels, is_opacity, pick_channels
 from .errors import CellTransposeError, FileError, InputError
 from .intensity import GivenLimits, Limits, check_limits, measure_limits, normalize
+from .pixels import Pixels
 from .regions import Region, blocks
 
 WHOLE: Region = (slice(None),) * 3
@@ -269,28 +270,6 @@ class Image:
         for window in self.windows((1, 2, 2), (1, 256, 256)):
             digest.update(self.read(0, window).astype("<f4").tobytes())
         return digest.hexdigest()[:16]
-
-
-class Pixels(NamedTuple):
-    """Normalised channels, first axis, and which of them vary anywhere in their frame."""
-
-    values: np.ndarray
-    live: tuple[bool, ...]
-    padding: np.ndarray | None = None
-    """True where nothing was imaged, if there is such a place."""
-    grainy: bool = False
-    """Whether the frame may be nothing but processed noise."""
-
-    def plane(self, view: str = "YX") -> Pixels:
-        """Drop the axis of length one that ``view`` looks along."""
-        axis = normal_axis(view)
-        padding = None if self.padding is None else self.padding.squeeze(axis)
-        return self._replace(values=self.values.squeeze(1 + axis), padding=padding)
-
-    def only(self, channels: Sequence[int]) -> Pixels:
-        """Some of the channels, in the given order."""
-        live = tuple(self.live[channel] for channel in channels)
-        return self._replace(values=self.values[list(channels)], live=live)
 
 
 def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:

@@ -13,9 +13,10 @@ from .axes import normal_axis
 from .calibration import Spacing
 from .channels import Channels, are_telling
 from .errors import InputError
-from .images import Image, Location, Pixels
+from .images import Image, Location
 from .intensity import GivenLimits
 from .labels import as_labels, box_size, cell_pieces, cell_sizes, count_cells, separate_cells
+from .pixels import Pixels
 from .regions import Region, is_cut, offset, without
 from .settings import MIN_CELL_SIZE, NOMINAL_SIZE, check_cell_size
 

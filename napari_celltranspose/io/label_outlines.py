@@ -43,6 +43,10 @@ def read_outlines(path: Path, image: Image) -> np.ndarray:
             raise InputError(
                 "An outline names no plane of this image. Draw the outlines on this stack, with their positions kept."
             )
+        if not np.isfinite(np.concatenate(outline.rings)).all():
+            raise InputError(
+                f"Outline {index + 1} has a corner that is not a number. Export it again."
+            )
         is_section = image.shape[0] > 1 and outline.cell is not None
         label = ids.setdefault(outline.cell if is_section else index, len(ids) + 1)
         _fill(labels[outline.t, outline.z], outline.rings, label)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..core.images import Pixels
+from ..core.pixels import Pixels
 from .device import training_layout
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..core.images import Pixels
+from ..core.pixels import Pixels
 from .base import FlowNetwork
 
 _WIDTHS = (2, 32, 64, 128, 256)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ..core.images import Pixels
+from ..core.pixels import Pixels
 from .base import FlowNetwork
 
 _WIDTHS = (32, 64, 128, 192)

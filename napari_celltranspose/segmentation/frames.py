@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.images import Image, Pixels, arrange
+from ..core.images import Image, arrange
+from ..core.pixels import Pixels
 from ..core.progress import SILENT, Cancel, Monitor, Progress
 from ..flows.masks import flows_to_masks
 from .emptiness import are_cells

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import FileError
-from ..core.images import Pixels
 from ..core.intensity import check_limits
 from ..core.labels import as_labels
+from ..core.pixels import Pixels
 from ..core.regions import extent
 from ..core.settings import AdaptSettings, SegmentSettings, check_cell_size
 from ..core.shots import Shot

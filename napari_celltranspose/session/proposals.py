@@ -11,8 +11,9 @@ from scipy import ndimage
 
 from ..core.axes import normal_axis
 from ..core.errors import InputError
-from ..core.images import Image, Location, Pixels
+from ..core.images import Image, Location
 from ..core.metrics import scores
+from ..core.pixels import Pixels
 from ..core.progress import SILENT, Monitor
 from ..core.regions import Region, extent, intersect, whole, without
 from ..core.shots import (

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import FileError
-from ..core.images import Image, Pixels, arrange
+from ..core.images import Image, arrange
 from ..core.labels import cell_sizes, split_pieces
+from ..core.pixels import Pixels
 from ..core.progress import Monitor
 from ..io.pairs import find_pairs, read_pair
 from ..networks.base import FlowNetwork

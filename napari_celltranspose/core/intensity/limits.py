@@ -19,7 +19,7 @@ _SAMPLE = 70_000
 _SAMPLE_PLANES = 12
 _LEAST_SPAN = 12  # standard deviations of the noise
 _NOISE_SPAN = 5.5  # standard deviations; percentiles 1 and 99 of noise alone are 4.65 apart
-_SMOOTHED_SPAN = 6
+_SMOOTHED_SPAN = 6  # noise that spans more neighbour-to-neighbour deviations has been smoothed
 _FEWEST_LEVELS = 24  # or the blocks and steps of faint JPEG noise are stretched into edges
 _GRAIN_LAG = 8  # pixels
 
@@ -94,8 +94,9 @@ def _measured(planes: np.ndarray) -> Limits:
         return Limits(low, low)
     noise = _noise(planes, ignored, 1)
     is_smoothed = planes.dtype.kind in "ui" and noise < (high - low) / _SMOOTHED_SPAN
+    fewest_levels = _FEWEST_LEVELS if is_smoothed and content is not Content.STRUCTURE else 0
     if content is Content.GRAIN:
-        return Limits(low, max(high, low + _FEWEST_LEVELS * is_smoothed), padding, grainy=True)
+        return Limits(low, max(high, low + fewest_levels), padding, grainy=True)
     grain = _noise(planes, ignored, _GRAIN_LAG) if content is Content.SPARSE else noise
     if high - low <= _NOISE_SPAN * grain:
         noise = grain
@@ -107,7 +108,7 @@ def _measured(planes: np.ndarray) -> Limits:
         return _widened(planes, _spread(left_out, planes.shape, step), low, high)
 
     low, high = without_debris(sample, span_of, grain)
-    least = max(_LEAST_SPAN * noise, _FEWEST_LEVELS * (is_smoothed and content is Content.SPARSE))
+    least = max(_LEAST_SPAN * noise, fewest_levels)
     return Limits(low, max(high, low + least), padding)
 
 

@@ -102,9 +102,8 @@ def _is_white(planes: np.ndarray, ignored: np.ndarray | None) -> bool:
 
 def _look(planes: np.ndarray, low: float, high: float, ignored: np.ndarray | None) -> _Look:
     exact = np.result_type(planes.dtype, np.float32).type
-    values = ((planes.astype(exact) - exact(low)) / exact(high - low)).astype(
-        np.float32, copy=False
-    )
+    scaled = (planes.astype(exact) - exact(low)) / exact(high - low)
+    values = scaled.astype(np.float32, copy=False)
     rounding = _rounding(planes, low, high)
     reach = 0.5 + 2 * rounding
     values.clip(-reach, 1 + reach, out=values)  # takes the weight out of hot pixels
@@ -122,12 +121,11 @@ def _look(planes: np.ndarray, low: float, high: float, ignored: np.ndarray | Non
         if known.sum() < (1 - _MOST_STANDING_OUT) * known_before:
             return _Look(np.inf, True)
         detail = _detail(squares, known)
-    # Where noise spans only a few grey levels, rounding hides how much it was blurred.
     grain = _grain(values, 8)
     is_blurred = grain > _WHITE_GRAIN
     # Cells under fresh noise seem blurred over 8 pixels, but not over 2.
     widest = min(1.25 * grain, 1.7 * _grain(values, 2)) + 0.3
-    if is_blurred and rounding > _COARSE:
+    if is_blurred and rounding > _COARSE:  # so few grey levels hide how much it was blurred
         widest = _GRAINS[-1]
     floor = 1e-6 + (0.02 * rounding**2 if is_blurred else 0)
     misfit = max(_misfit(detail, known, widest, floor), _skewness(detail[known], floor) / _SKEWNESS)

@@ -40,10 +40,7 @@ def run(base, domain, draw, kind, settings):
         shots = training_shots(domain, draw, kind)
         model = base.adapt(shots, **({"steps": POOL_STEPS} if kind == "pool" else {}) | settings)
         cells = sum(shot.cell_count for shot in shots)
-    result = domain.score(model) | {"cells": cells}
-    if domain.ndim == 3 and kind != "0":
-        result["stitched"] = domain.score(model, volume="stitch")["AP50"]
-    return result
+    return domain.score(model) | {"cells": cells}
 
 
 def main(
@@ -78,9 +75,9 @@ def main(
 
     def values(kind, name="AP50"):
         """(domain, draw)."""
-        return np.array([[one.get(name, np.nan) for one in row] for row in runs[kind]])
+        return np.array([[one[name] for one in row] for row in runs[kind]])
 
-    for name in ("AP50", "stitched") if ndim == 3 else ("AP50", "AJI", "object F1"):
+    for name in ("AP50",) if ndim == 3 else ("AP50", "AJI", "object F1"):
         rows = [
             [domain.name, *(values(kind, name)[i].mean() for kind in kinds)]
             for i, domain in enumerate(chosen)

@@ -201,10 +201,8 @@ class Model:
         **settings: Any,
     ) -> Result:
         """Segment an image, stack, volume or time-lapse. ``settings`` are ``SegmentSettings``."""
-        image, monitor = (
-            self.view(image, axes, spacing, channels, limits),
-            Monitor(progress, cancel),
-        )
+        image = self.view(image, axes, spacing, channels, limits)
+        monitor = Monitor(progress, cancel)
         check_fits(image)
         split = 0.0 if cell_size or self.cell_size else 0.3
         plan = self.plan(image, cell_size, monitor.part(0, split), **settings)

@@ -42,6 +42,7 @@ WRITERS = {
     "alpha.png": lambda path, image: Picture.fromarray(image).convert("LA").save(path),
     "deep.png": lambda path, image: Picture.fromarray(image.astype(np.uint16) * 256).save(path),
     "palette.png": palette,
+    "misnamed.jpg": lambda path, image: Picture.fromarray(image).save(path, "PNG"),
     "plain.zarr": lambda path, image: zarr.create_array(path, data=image),
 }
 

@@ -12,9 +12,9 @@ from ..scenes import Scene
 
 
 def read_scenes(path: Path) -> list[Scene]:
-    if path.suffix.lower() == ".png":
-        pixels = imagecodecs.png_decode(path.read_bytes())  # Pillow cuts 16-bit colour to 8 bits
-    else:
-        with PIL.Image.open(path) as picture:
-            pixels = np.asarray(picture)
+    with PIL.Image.open(path) as picture:
+        if picture.format == "PNG":  # Pillow cuts 16-bit colour to 8 bits
+            pixels = imagecodecs.png_decode(path.read_bytes())
+        else:
+            pixels = np.asarray(picture.convert("RGB") if picture.mode == "CMYK" else picture)
     return [Scene(path, pixels.shape, "YXS"[: pixels.ndim], lambda: pixels)]

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from napari_celltranspose import Image, Model, synthesize
 from napari_celltranspose.core.labels import box_size
-from napari_celltranspose.io.folders import find_pairs, read_pair
+from napari_celltranspose.io.pairs import find_pairs, read_pair
 from napari_celltranspose.segmentation.clicks import WEIGHTS, Candidate, describe, outlines_by_size
 
 

@@ -11,7 +11,7 @@ import typer
 from skimage.transform import resize
 
 from napari_celltranspose.core.labels import cell_sizes
-from napari_celltranspose.io.folders import find_pairs, read_pair
+from napari_celltranspose.io.pairs import find_pairs, read_pair
 
 
 def main(source: Path, out: Path, cell_size: float = 36):

@@ -170,7 +170,7 @@ class _Run:
     def tasks(self) -> Iterator[_Task]:
         """Each image once, though several files may hold parts of it."""
         names = Names(self.files, self._records)
-        waiting = {file.resolve() for file in self.files}
+        waiting = set(self._inputs)
         for file in self.files:
             if file.resolve() not in waiting:
                 continue

@@ -26,6 +26,9 @@ from .records import (
     write_record,
 )
 
+_TIFF_LABELS = "_labels.tif"
+_ZARR_LABELS = "_labels.zarr"
+LABEL_ENDINGS = (_TIFF_LABELS, _ZARR_LABELS)
 ENDINGS = {
     "table": "_cells.csv",
     "rois": "_rois.zip",
@@ -51,7 +54,7 @@ class Outputs:
     def of(
         cls, scene: Scene, folder: Path, name: str, exports: Sequence[str], job: dict[str, Any]
     ) -> Outputs:
-        endings = {"labels": "_labels.zarr" if scene.source.is_dir() else "_labels.tif"}
+        endings = {"labels": _ZARR_LABELS if scene.source.is_dir() else _TIFF_LABELS}
         endings |= {kind: ENDINGS[kind] for kind in exports}
         return cls(
             scene,
@@ -113,6 +116,6 @@ class Outputs:
     def _written(self, record: Record) -> list[Path]:
         """The files of a record that are there."""
         name = self.record_path.name.removesuffix(ENDING)
-        endings = "_labels.tif", "_labels.zarr", *ENDINGS.values()
+        endings = *LABEL_ENDINGS, *ENDINGS.values()
         paths = (self.record_path.with_name(name + ending) for ending in endings)
         return [path for path in paths if path.name in record.get("outputs", ()) and path.exists()]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..io.atomic import locked, partials_in, remove
 from ..io.tables import write_csv
+from .outputs import LABEL_ENDINGS
 from .records import Record, input_of, read_records
 
 NAME = "celltranspose_summary.csv"
@@ -42,7 +43,7 @@ def write_summary(folder: Path) -> None:
 
 def _is_finished(folder: Path, record: Record) -> bool:
     """The labels are written last."""
-    labels = (name for name in record["outputs"] if name.endswith(("_labels.tif", "_labels.zarr")))
+    labels = (name for name in record["outputs"] if name.endswith(LABEL_ENDINGS))
     return any((folder / name).exists() for name in labels)
 
 

@@ -9,7 +9,7 @@ import PIL.Image
 
 from ..core.errors import FileError, InputError
 from ..core.images import Image, arrange
-from ..core.labels import as_labels
+from ..core.labels import as_labels, compact
 from ..core.shots import label_image
 from .reading import as_frames, open_scenes
 from .scenes import reading
@@ -68,4 +68,4 @@ def _ids_of_colours(pixels: np.ndarray) -> np.ndarray:
     codes = pixels.astype(np.int64) @ (1 << bits * np.arange(3))
     if codes.all():
         codes[codes == 2 ** (3 * bits) - 1] = 0
-    return np.searchsorted(np.union1d(codes, [0]), codes)
+    return compact(codes)[0]

@@ -16,6 +16,7 @@ import numpy as np
 from scipy import fft
 
 from .padding import grown
+from .scaling import scaled
 
 _SQUARE = 4  # pixels; spectra are taken of the means of such squares
 _FEWEST_SQUARES = 16  # along each side
@@ -101,9 +102,7 @@ def _is_white(planes: np.ndarray, ignored: np.ndarray | None) -> bool:
 
 
 def _look(planes: np.ndarray, low: float, high: float, ignored: np.ndarray | None) -> _Look:
-    exact = np.result_type(planes.dtype, np.float32).type
-    scaled = (planes.astype(exact) - exact(low)) / exact(high - low)
-    values = scaled.astype(np.float32, copy=False)
+    values = scaled(planes, low, high)
     rounding = _rounding(planes, low, high)
     reach = 0.5 + 2 * rounding
     values.clip(-reach, 1 + reach, out=values)  # takes the weight out of hot pixels

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from .limits import Limits
 from .padding import padding_mask
+from .scaling import scaled
 
 _OUTSIDE = 0.5
 """What padding becomes. The bundled network takes this value for the end of the image."""
@@ -26,8 +27,7 @@ def normalize(pixels: np.ndarray, limits: Sequence[Limits]) -> tuple[np.ndarray,
     for out, channel, bounds in zip(result, pixels, limits, strict=True):
         if not bounds.live:
             continue
-        exact = np.result_type(channel.dtype, np.float32).type
-        out[...] = (channel.astype(exact) - exact(bounds.low)) / exact(bounds.high - bounds.low)
+        out[...] = scaled(channel, bounds.low, bounds.high)
         if (gaps := padding_mask(channel, bounds.padding)) is not None:
             out[gaps] = np.nan
         has_gaps = (gaps is not None or channel.dtype.kind == "f") and not np.isfinite(out).all()

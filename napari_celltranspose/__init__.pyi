@@ -1,6 +1,6 @@
-from .batch.blocks import segment_to_zarr as segment_to_zarr
+from .analysis.measure import measure as measure
 from .batch.files import segment_files as segment_files
-from .batch.measure import measure as measure
+from .batch.large import segment_to_zarr as segment_to_zarr
 from .core.calibration import Calibration as Calibration
 from .core.errors import Cancelled as Cancelled
 from .core.errors import CellTransposeError as CellTransposeError
@@ -12,7 +12,7 @@ from .core.shots import Shot as Shot
 from .io.reading import list_scenes as list_scenes
 from .io.reading import read_image as read_image
 from .model import Model as Model
-from .segmentation.frames import Result as Result
+from .segmentation.result import Result as Result
 from .training.synthetic import synthesize as synthesize
 
 __version__: str

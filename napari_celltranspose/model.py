@@ -31,9 +31,9 @@ from .io.places import BUNDLED_MODEL
 from .io.tensors import to_bytes, write_tensors
 from .networks.base import FlowNetwork
 from .segmentation.clicks import outline_candidates
-from .segmentation.frames import Result, check_fits, segment_image
 from .segmentation.magnification import best_of
 from .segmentation.plan import Plan
+from .segmentation.result import Result, check_fits, segment_image
 from .segmentation.sizing import estimate_cell_size
 from .segmentation.tiles import Predictor
 

@@ -15,9 +15,9 @@ from phantoms import nuclei
 from skimage.measure import points_in_poly, regionprops_table
 
 from napari_celltranspose import Image, measure, segment_files
-from napari_celltranspose.batch.outlines import write_geojson, write_rois
-from napari_celltranspose.batch.store import LabelStore
+from napari_celltranspose.core.label_store import LabelStore
 from napari_celltranspose.core.regions import blocks
+from napari_celltranspose.io.outline_files import write_geojson, write_rois
 
 EXPORTS = ["table", "rois", "geojson", "overlay"]
 
@@ -138,7 +138,8 @@ def test_nothing_is_replaced_without_being_asked(model, cells, tmp_path):
     segment_files(model, source, out)
     (out / "a_labels.tif").write_bytes(b"corrected by the user")
     before = contents(out)
-    assert segment_files(model, source, out)[0].skipped
+    with pytest.warns(UserWarning, match="a_labels.tif cannot be read"):
+        assert segment_files(model, source, out)[0].skipped
     assert "--overwrite" in segment_files(model, source, out, flow_threshold=0.9)[0].error
     assert contents(out) == before
     assert not segment_files(model, source, out, overwrite=True)[0].error

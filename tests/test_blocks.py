@@ -12,11 +12,11 @@ from distributed import Client, LocalCluster
 from phantoms import ap50, nuclei
 
 from napari_celltranspose import Image, read_image, scores, segment_files, segment_to_zarr
-from napari_celltranspose.batch import blocks
-from napari_celltranspose.batch.store import LabelStore
-from napari_celltranspose.batch.workers import Block
+from napari_celltranspose.core.label_store import LabelStore
 from napari_celltranspose.core.labels import count_cells, split_pieces
 from napari_celltranspose.core.progress import SILENT
+from napari_celltranspose.segmentation import blocks, pipeline
+from napari_celltranspose.segmentation.workers import Block
 
 
 def assert_same_cells(whole, blocked):
@@ -54,7 +54,7 @@ def test_a_cell_longer_than_the_halo_is_kept_whole(model):
     truth = np.zeros((300, 900), np.int32)
     truth[100:130, 100:700], truth[200:230, 160:260] = 1, 2
     image, found = Image(truth > 0), np.zeros_like(truth)
-    blocks.segment_into(
+    pipeline.segment_into(
         LabelStore(found, image), image, model.plan(image), Thresholder(), SILENT, 1000
     )
     assert_same_cells(truth, found)

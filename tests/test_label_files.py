@@ -19,11 +19,11 @@ from skimage.measure import find_contours
 
 from napari_celltranspose import Calibration, FileError, Image, InputError, Shot, measure
 from napari_celltranspose.batch.labelled import shots_from_folder
-from napari_celltranspose.batch.outlines import write_geojson, write_rois
-from napari_celltranspose.batch.store import LabelStore
+from napari_celltranspose.core.label_store import LabelStore
 from napari_celltranspose.core.labels import cell_pieces
 from napari_celltranspose.io.label_files import read_labels
 from napari_celltranspose.io.label_tiff import write_labels_tiff
+from napari_celltranspose.io.outline_files import write_geojson, write_rois
 from napari_celltranspose.io.pairs import find_pairs, read_pair
 
 Y, X = np.indices((90, 100))

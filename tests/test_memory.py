@@ -147,7 +147,7 @@ def test_a_size_that_the_user_gave_is_kept(calibrated):
 
 
 def test_a_right_size_is_not_searched_for(calibrated, monkeypatch):
-    monkeypatch.delattr("napari_celltranspose.segmentation.frames.reconsidered")
+    monkeypatch.delattr("napari_celltranspose.segmentation.pipeline.reconsidered")
     assert calibrated.segment(zoomed(1.1)[0]).cell_size == calibrated.cell_size
 
 

@@ -224,7 +224,7 @@ def test_only_the_needed_region_of_a_lazy_pyramid_is_read(ui, cells):
 
 
 def test_a_large_layer_is_segmented_in_blocks(ui, cells, monkeypatch):
-    monkeypatch.setattr("napari_celltranspose.batch.blocks.BLOCK_PIXELS", 1000)
+    monkeypatch.setattr("napari_celltranspose.segmentation.blocks.BLOCK_PIXELS", 1000)
     show(ui, da.from_array(cells[0], 64))
     ui.press(ui.panel.segment_step.segment)
     masks = ui.viewer.layers["cells masks"].data

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import tifffile
 
 from napari_celltranspose import Cancelled, segment_files
-from napari_celltranspose.batch import process
+from napari_celltranspose.batch import exports
 
 
 @pytest.fixture
@@ -92,17 +93,19 @@ def test_a_file_named_like_the_summary_is_kept(model, write):
 
 def test_the_summary_leaves_out_what_failed_or_was_cancelled(model, write, monkeypatch):
     write("a.tif", "b.tif", "c.tif")
-    real = process.write_labels_tiff
+    real = exports.write_labels_tiff
 
     def failing(path, *rest):
-        if path.name[0] != "a":
-            raise OSError("the disk is full") if path.name[0] == "b" else Cancelled()
+        if path.name.endswith("b_labels.tif"):
+            raise OSError("the disk is full")
+        if path.name.endswith("c_labels.tif"):
+            raise Cancelled()
         real(path, *rest)
 
-    monkeypatch.setattr(process, "write_labels_tiff", failing)
+    monkeypatch.setattr(exports, "write_labels_tiff", failing)
     with pytest.raises(Cancelled):
         segment_files(model, ".", "out")
-    assert Path("out/b_record.json").exists()
+    assert not list(Path("out").glob("*[bc]_labels*"))
     assert summary() == ["a"]
 
 
@@ -159,3 +162,31 @@ def test_a_version_1_record_still_counts(model, write):
     assert summary() == ["a", "b"]
     assert not segment_files(model, "a.tif", "out", overwrite=True)[0].error
     assert summary() == ["a", "b"]
+
+
+def lines(path):
+    return len(Path(path).read_text().splitlines()) - 1
+
+
+def test_every_export_follows_a_corrected_label_file(model, write):
+    write("a.tif")
+    segment_files(model, "a.tif", "out", exports=["table", "rois"])
+    labels = tifffile.imread("out/a_labels.tif")
+    tifffile.imwrite("out/a_labels.tif", labels * (labels <= 2))
+    (report,) = segment_files(model, "a.tif", "out", exports=["geojson"])
+    assert (report.cells, report.skipped, lines("out/a_cells.csv")) == (2, False, 2)
+    assert len(zipfile.ZipFile("out/a_rois.zip").namelist()) == 2
+    assert len(json.loads(Path("out/a_cells.geojson").read_text())["features"]) == 2
+    assert tifffile.imread("out/a_labels.tif").max() == 2
+    assert segment_files(model, "a.tif", "out", exports=["table"])[0].skipped
+
+    (again,) = segment_files(model, "a.tif", "out", overwrite=True)
+    assert lines("out/a_cells.csv") == again.cells == labels.max()
+
+
+def test_a_label_file_that_no_longer_fits_is_named_and_kept(model, write):
+    write("a.tif")
+    segment_files(model, "a.tif", "out")
+    tifffile.imwrite("out/a_labels.tif", np.ones((5, 6), np.uint8))
+    assert "a_labels.tif: The labels have shape" in segment_files(model, "a.tif", "out")[0].error
+    assert tifffile.imread("out/a_labels.tif").shape == (5, 6)

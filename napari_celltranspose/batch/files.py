@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -17,20 +17,20 @@ import numpy as np
 from .. import __version__
 from ..core.calibration import Spacing
 from ..core.channels import Channels
-from ..core.errors import Cancelled, CellTransposeError, InputError
+from ..core.errors import Cancelled, CellTransposeError
 from ..core.intensity import GivenLimits
 from ..core.progress import Cancel, Monitor, Progress, Total
 from ..io.atomic import partials_in, remove
 from ..io.folders import find_images
-from ..io.reading import as_frames, open_set
+from ..io.reading import scenes_in
 from ..io.scenes import Scene
 from ..model import Model
+from ..segmentation.workers import Workers, open_workers
 from .names import Names
-from .outputs import ENDINGS, Outputs
-from .process import process
+from .outputs import Outputs, check_exports
+from .process import process, refresh_exports
 from .records import read_records
 from .summary import write_summary
-from .workers import Workers, open_workers
 
 StrPath = str | PathLike[str]
 
@@ -72,11 +72,37 @@ def segment_files(
 ) -> list[Report]:
     """Segment every image of some files and folders into ``out``, and report on each.
 
-    ``exports`` are any of table, rois, geojson and overlay. A bad file is reported and the rest
-    go on. Running the same job again finishes what is missing.
+    A bad file is reported and the rest go on. Running the same job again finishes what is missing,
+    and makes the exports again for each label file that was corrected since.
+
+    Parameters
+    ----------
+    model : Model
+    paths : path, or an iterable of them
+        Files, and folders to search with their subfolders.
+    out : path
+        The folder for the results.
+    exports : sequence of {"table", "rois", "geojson", "overlay"}
+        What to write beside each label file.
+    overwrite : bool
+        Segment again, and replace the results of other jobs.
+    scheduler : str, optional
+        The address of a dask.distributed cluster to segment on.
+    on_file : callable, optional
+        Gets each report as it is ready.
+    axes, spacing, channels, limits, cell_size, progress, cancel, **settings
+        As for `Model.segment`.
+
+    Returns
+    -------
+    list of Report
+        With ``source``, ``scene``, ``labels``, ``cells``, ``skipped`` and ``error``.
+
+    Examples
+    --------
+    >>> reports = segment_files(model, "plate1", "results", exports=["table"])
     """
-    if unknown := set(exports) - set(ENDINGS):
-        raise InputError(f"Unknown export {unknown.pop()!r}. Choose from {', '.join(ENDINGS)}.")
+    check_exports(exports)
     folder = Path(out).expanduser()
     given = [paths] if isinstance(paths, (str, PathLike)) else paths
     files = find_images((Path(path).expanduser() for path in given), folder)
@@ -88,7 +114,7 @@ def segment_files(
         "software": __version__,
         "cell_size": tuned.cell_size,
         "cell_size_fixed": not tuned.info.size_from_shots,
-        "settings": asdict(tuned.settings),
+        "settings": tuned.settings.model_dump(),
         **reading,
     }
     stop, total = threading.Event(), Total(progress)
@@ -108,7 +134,7 @@ def segment_files(
     try:
         # While one image is in the network, its neighbours are being read or written.
         with (
-            open_workers(tuned, scheduler, stopped) as workers,
+            open_workers(tuned.predictor, scheduler, stopped) as workers,
             ThreadPoolExecutor(workers.slots) as pool,
         ):
             try:
@@ -168,25 +194,14 @@ class _Run:
         self._inputs = {file.resolve() for file in self.files}
 
     def tasks(self) -> Iterator[_Task]:
-        """Each image once, though several files may hold parts of it."""
         names = Names(self.files, self._records)
-        waiting = set(self._inputs)
-        for file in self.files:
-            if file.resolve() not in waiting:
+        for file, found, covered in scenes_in(self.files, self.reading["axes"]):
+            share = covered / len(self.files)
+            if isinstance(found, CellTransposeError):
+                yield _Task(share, partial(_unreadable, file, found))
                 continue
-            try:
-                found = open_set(file)
-            except CellTransposeError as error:
-                yield _Task(1 / len(self.files), partial(_unreadable, file, error))
-                continue
-            parts = [waiting.intersection(map(Path.resolve, (s.source, *s.files))) for s in found]
-            scenes = [scene for scene, asked in zip(found, parts, strict=True) if asked]
-            scenes = as_frames(scenes, self.reading["axes"])
-            covered = set().union(*parts)
-            waiting -= covered
-            for scene in scenes:
-                share = len(covered) / len(self.files) / len(scenes)
-                yield _Task(share, partial(self._report, scene, names.of(scene)))
+            for scene in found:
+                yield _Task(share / len(found), partial(self._report, scene, names.of(scene)))
 
     def _report(self, scene: Scene, name: str, workers: Workers, monitor: Monitor) -> Report:
         try:
@@ -203,8 +218,15 @@ class _Run:
             for path in (*outputs.files.values(), outputs.record_path):
                 for leftover in self._partials.get(path.name, ()):
                     remove(leftover)
-            if kinds := outputs.missing(self.overwrite, self._inputs):
-                process(self.model, scene.image(**self.reading), outputs, kinds, workers, monitor)
+            outputs.check(self.overwrite, self._inputs)
+            if outputs.is_same_job():
+                outputs.include_written()
+            read = partial(scene.image, **self.reading)
+            if self.overwrite or not outputs.files["labels"].exists():
+                process(self.model, read(), outputs, workers, monitor)
+                skipped = False
+            else:
+                skipped = not refresh_exports(read, outputs, monitor)
             record = outputs.record()
         return Report(
             scene.source,
@@ -212,6 +234,6 @@ class _Run:
             record["cells"],
             record["cell_size_px"],
             record["volume_mode"],
-            skipped=not kinds,
+            skipped=skipped,
             scene=scene.name,
         )

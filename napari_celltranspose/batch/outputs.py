@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import Timeout
 
-from ..core.errors import FileError
+from ..core.errors import FileError, InputError
 from ..io.atomic import locked, remove
 from ..io.scenes import Scene
 from .records import (
@@ -37,12 +37,18 @@ ENDINGS = {
 }
 
 
+def check_exports(exports: Sequence[str]) -> None:
+    if unknown := set(exports) - set(ENDINGS):
+        raise InputError(f"Unknown export {unknown.pop()!r}. Choose from {', '.join(ENDINGS)}.")
+
+
 @dataclass
 class Outputs:
     """One image's files, and the record that says which job they came from.
 
     The record is written before any output, the labels last, and every write is atomic. So under
-    a matching record, a file that exists is finished, and one that is missing is still to do.
+    a matching record, a file that exists is finished, and one that is missing is still to do. The
+    record has a digest of the labels, which tells when they were changed after the exports.
     """
 
     scene: Scene
@@ -70,7 +76,7 @@ class Outputs:
     def reserved(self, earlier: Record) -> Iterator[None]:
         """Keep other runs away from these files. ``earlier`` was their record when this run began."""
         busy = FileError(
-            f"Another run is writing {self.files['labels']}. Run this again when it has finished."
+            f"Another run is writing {self.files['labels']}, or has just done so. Run this again when it has finished."
         )
         try:
             with locked(self.record_path, wait=False):
@@ -82,8 +88,8 @@ class Outputs:
         except Timeout as error:
             raise busy from error
 
-    def missing(self, overwrite: bool, inputs: set[Path]) -> list[str]:
-        """The kinds of output to write. Raises if a file that must be kept is in the way."""
+    def check(self, overwrite: bool, inputs: set[Path]) -> None:
+        """Raise if a file that must be kept is in the way."""
         record = self.record()
         check_version(self.record_path, record)
         ours = {self.record_path.name, *record["outputs"]} if record else set()
@@ -96,26 +102,29 @@ class Outputs:
                 raise FileError(
                     f"{path} was not written by CellTranspose and may hold hand labels or notes. Move it, or choose another output folder."
                 )
-        if record.get("job") != self.job and not overwrite and (kept := self._written(record)):
+        if not self.is_same_job() and not overwrite and (kept := self.written()):
             raise FileError(
-                f"{kept[0]} already exists, from another job. Use --overwrite, or choose another output folder."
+                f"{next(iter(kept.values()))} already exists, from another job. Use --overwrite, or choose another output folder."
             )
-        return [kind for kind, path in self.files.items() if overwrite or not path.exists()]
 
-    def claim(self, kinds: Sequence[str], facts: dict[str, Any]) -> None:
-        """Clear the way for ``kinds`` and write the record. Another job's results all go."""
-        record = self.record()
-        is_same_job = record.get("job") == self.job
-        kept = record["outputs"] if is_same_job else []
-        for path in [self.files[kind] for kind in kinds] if is_same_job else self._written(record):
+    def is_same_job(self) -> bool:
+        return bool(self.record().get("job") == self.job)
+
+    def written(self) -> dict[str, Path]:
+        """The files of the record that are there, by kind."""
+        name, listed = self.record_path.name.removesuffix(ENDING), self.record().get("outputs", ())
+        endings = [("labels", ending) for ending in LABEL_ENDINGS] + list(ENDINGS.items())
+        paths = ((kind, self.record_path.with_name(name + ending)) for kind, ending in endings)
+        return {kind: path for kind, path in paths if path.name in listed and path.exists()}
+
+    def include_written(self) -> None:
+        """Also ask for the exports that are there, so that they are made again and not lost."""
+        self.files = self.written() | self.files
+
+    def claim(self, outdated: Iterable[Path], facts: dict[str, Any]) -> None:
+        """Remove what is ``outdated``, and write the record of what is there or is to come."""
+        for path in outdated:
             remove(path)
-        names = sorted({*kept, *(path.name for path in self.files.values())})
-        about = {"job": self.job, "input_digest": digest(self.scene.source), **facts}
-        write_record(self.record_path, about | {"outputs": names})
-
-    def _written(self, record: Record) -> list[Path]:
-        """The files of a record that are there."""
-        name = self.record_path.name.removesuffix(ENDING)
-        endings = *LABEL_ENDINGS, *ENDINGS.values()
-        paths = (self.record_path.with_name(name + ending) for ending in endings)
-        return [path for path in paths if path.name in record.get("outputs", ()) and path.exists()]
+        names = sorted({path.name for path in [*self.written().values(), *self.files.values()]})
+        about = {"job": self.job, "input_digest": digest(self.scene.source), "outputs": names}
+        write_record(self.record_path, facts | about)

@@ -47,6 +47,16 @@ def digest(path: Path) -> str | None:
     return found.hexdigest()[:16]
 
 
+def contents_digest(path: Path) -> str:
+    """Of all of a label file, or of every file in a zarr folder."""
+    found = hashlib.sha256()
+    for part in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        found.update(part.relative_to(path).as_posix().encode())
+        with part.open("rb") as file:
+            found.update(hashlib.file_digest(file, "sha256").digest())
+    return found.hexdigest()[:16]
+
+
 def input_of(record: Record) -> tuple[str, str]:
     """The path and scene that a record is for. Version 1 knew no scenes."""
     return record["job"]["input"]["path"], record["job"]["input"].get("scene", "")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -66,14 +65,14 @@ def with_settings(kind: type[Settings]) -> Callable[[Callable[..., None]], Calla
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command, eval_str=True)
         parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        for spec in fields(kind):
+        for name, spec in kind.model_fields.items():
             option = typer.Option(
-                help=f"{spec.metadata['help']} Default: {spec.default}.", rich_help_panel="Settings"
+                help=f"{spec.description} Default: {spec.default}.", rich_help_panel="Settings"
             )
             annotation = Annotated[type(spec.default) | None, option]  # type: ignore[valid-type]
             parameters.append(
                 inspect.Parameter(
-                    spec.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+                    name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
                 )
             )
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

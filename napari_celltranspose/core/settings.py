@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, fields, replace
-from numbers import Integral, Real
-from typing import Any, Self
+from numbers import Real
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError
 
 from .errors import InputError
 
@@ -19,45 +20,35 @@ VOLUME_MODES = {
 }
 
 
-def _setting(default: Any, label: str, help: str, **limits: Any) -> Any:
-    return field(default=default, metadata={"label": label, "help": help, **limits})
+def _setting(default: Any, label: str, help: str, range: tuple[float, float] | None = None) -> Any:
+    low, high = range or (None, None)
+    return Field(default, title=label, description=help, ge=low, le=high)
 
 
-@dataclass(frozen=True)
-class Settings:
-    """Checks each field against the ``range`` or ``choices`` in its metadata."""
-
-    def __post_init__(self) -> None:
-        for spec in fields(self):
-            value = getattr(self, spec.name)
-            kind: Any = type(spec.default)
-            if "range" in spec.metadata:
-                low, high = spec.metadata["range"]
-                valid = (
-                    isinstance(value, Integral if kind is int else Real) and low <= value <= high
-                )
-                wanted = f"{'a whole' if kind is int else 'a'} number from {low} to {high}"
-            else:
-                choices = spec.metadata.get("choices", (False, True))
-                valid, wanted = value in choices, "one of " + ", ".join(map(str, choices))
-            if not valid:
-                raise InputError(f"{spec.name} must be {wanted}, not {value!r}.")
-            object.__setattr__(self, spec.name, kind(value))
+class Settings(BaseModel, frozen=True, extra="forbid", defer_build=True):
+    """Values that are checked when they are made, and never changed."""
 
     def changed(self, **changes: Any) -> Self:
         """A copy with the given values. None leaves a value as it is."""
-        names = [spec.name for spec in fields(self)]
-        if unknown := sorted(set(changes) - set(names)):
+        values = self.model_dump()
+        if unknown := sorted(set(changes) - set(values)):
             raise InputError(
-                f"Unknown setting {unknown[0]!r}. The settings are {', '.join(names)}."
+                f"Unknown setting {unknown[0]!r}. The settings are {', '.join(values)}."
             )
-        return replace(
-            self, **{name: value for name, value in changes.items() if value is not None}
-        )
+        given = {name: value for name, value in changes.items() if value is not None}
+        try:
+            return self.model_validate(values | given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            wanted = problem["msg"].replace("Input should", f"{name} must")
+            if problem["type"].endswith("than_equal"):
+                least, most = type(self).model_fields[name].metadata
+                wanted = f"{name} must be from {least.ge} to {most.le}"
+            raise InputError(f"{wanted}, not {problem['input']!r}.") from error
 
 
-@dataclass(frozen=True)
-class SegmentSettings(Settings):
+class SegmentSettings(Settings, frozen=True):
     """How flows become masks. A model carries its own."""
 
     probability_threshold: float = _setting(
@@ -87,11 +78,10 @@ class SegmentSettings(Settings):
     flips: bool = _setting(
         False, "Average over flips", "Slightly better masks, in four times the time."
     )
-    volume: str = _setting(
+    volume: Literal["auto", "3d", "stitch", "planes"] = _setting(
         "auto",
         "Z stacks",
         "3d: combine xy, yz and zx views. stitch: join planes by overlap. planes: keep planes apart. auto: choose from the spacing.",
-        choices=("auto", "3d", "stitch", "planes"),
     )
     track: bool = _setting(
         False, "Keep ids over time", "A cell keeps its id from frame to frame, by overlap."
@@ -107,8 +97,11 @@ class SegmentSettings(Settings):
     )
 
 
-@dataclass(frozen=True)
-class AdaptSettings(Settings):
+THRESHOLDS = ("probability_threshold", "flow_threshold", "confidence_weight", "min_size", "track")
+"""The ``SegmentSettings`` that change the masks without running the network again."""
+
+
+class AdaptSettings(Settings, frozen=True):
     """How a model learns from shots. Symbols are the paper's."""
 
     steps: int = _setting(180, "Steps", "Gradient steps in all.", range=(1, 100_000))
@@ -125,11 +118,10 @@ class AdaptSettings(Settings):
         "Kernels with at least this many outputs, the deepest ones, do not learn, except from volumes; 0 lets all learn.",
         range=(0, 1024),
     )
-    optimizer: str = _setting(
+    optimizer: Literal["muon", "adam", "sgd"] = _setting(
         "adam",
         "Optimiser",
         "muon and adam warm up and decay; sgd follows the paper's schedule.",
-        choices=("muon", "adam", "sgd"),
     )
     rate: float = _setting(5e-4, "Learning rate", "The peak learning rate.", range=(1e-6, 1.0))
     clip: float = _setting(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +44,7 @@ class Advanced(QWidget):
         )
         self.segmenting = SettingsForm(
             SegmentSettings,
-            [spec.name for spec in fields(SegmentSettings) if spec.name not in LIVE[:2]],
+            [name for name in SegmentSettings.model_fields if name not in LIVE[:2]],
             segment_step.set,
         )
         self.adapting = SettingsForm(AdaptSettings, None, self._set)

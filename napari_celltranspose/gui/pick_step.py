@@ -9,7 +9,7 @@ from qtpy.QtCore import QSize
 from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from ..batch.overlay import picture
+from ..io.overlay import picture
 from ..session.drafts import Draft
 from .context import Context
 from .gestures import TOOLS, Gestures

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..batch.overlay import flow_colours
 from ..core.images import Image
 from ..core.regions import Region
+from ..io.overlay import flow_colours
 from .layers import Slot
 from .sources import Source
 
 if TYPE_CHECKING:
-    from ..segmentation.frames import Result
+    from ..segmentation.result import Result
 
 _MAX_VECTORS = 20_000
 

@@ -144,7 +144,7 @@ class SegmentStep(QWidget):
             raise InputError("Segment the whole image before measuring.")
 
         def work(job: Job) -> dict[str, Any]:
-            from ..batch.measure import measure
+            from ..analysis.measure import measure
 
             image = outcome.source.titled(outcome.image.with_all_channels())
             return measure(image, outcome.finest, progress=job.monitor.report)
@@ -163,8 +163,9 @@ class SegmentStep(QWidget):
 def _segment_whole(
     model: Model, source: Source, image: Image, job: Job, in_memory: bool = False
 ) -> Outcome:
-    from ..batch.blocks import needs_blocks, segment_to_zarr
-    from ..segmentation.frames import segment_image
+    from ..batch.large import segment_to_zarr
+    from ..segmentation.blocks import needs_blocks
+    from ..segmentation.result import segment_image
 
     plan = model.plan(image, monitor=job.monitor.part(0, 0))
     if needs_blocks(image, plan) and not in_memory:

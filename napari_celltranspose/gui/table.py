@@ -9,7 +9,7 @@ import numpy as np
 from qtpy.QtCore import QAbstractTableModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QFileDialog, QTableView, QWidget
 
-from ..batch.measure import table_calibration
+from ..analysis.measure import table_calibration
 from ..io.tables import write_csv
 from .context import Context
 from .sources import Source

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Sequence
-from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 from qtpy.QtCore import QPointF, Qt
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
@@ -139,12 +138,12 @@ class SettingsForm(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
         self.editors: dict[str, Any] = {}
-        for spec in fields(kind):
-            if names is None or spec.name in names:
-                editor = self.editors[spec.name] = _editor(spec.default, spec.metadata)
-                editor.native.setToolTip(tip(spec.metadata["help"]))
-                editor.changed.connect(lambda value, name=spec.name: changed(name, value))
-                layout.addRow(spec.metadata["label"], editor.native)
+        for name, spec in kind.model_fields.items():
+            if names is None or name in names:
+                editor = self.editors[name] = _editor(spec)
+                editor.native.setToolTip(tip(spec.description or ""))
+                editor.changed.connect(lambda value, name=name: changed(name, value))
+                layout.addRow(spec.title, editor.native)
 
     def show_values(self, settings: Settings) -> None:
         for name, editor in self.editors.items():
@@ -153,16 +152,16 @@ class SettingsForm(QWidget):
                     editor.value = getattr(settings, name)
 
 
-def _editor(default: Any, metadata: Any) -> Any:
+def _editor(spec: Any) -> Any:
     from magicgui.widgets import create_widget
 
-    if "choices" in metadata:
-        return create_widget(
-            default, widget_type="ComboBox", options={"choices": list(metadata["choices"])}
-        )
-    if "range" not in metadata:
+    default = spec.default
+    if choices := get_args(spec.annotation):
+        return create_widget(default, widget_type="ComboBox", options={"choices": list(choices)})
+    if isinstance(default, bool):
         return create_widget(default, options={"text": ""})
-    low, high = metadata["range"]
+    least, most = spec.metadata
+    low, high = least.ge, most.le
     editor = create_widget(default, options={"min": low, "max": high})
     editor.native.setKeyboardTracking(False)
     if isinstance(default, float):

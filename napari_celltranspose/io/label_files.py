@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -32,6 +33,15 @@ def read_labels(path: Path, image: Image) -> np.ndarray:
         return as_labels(label_image(image, labels).data)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def open_labels(path: Path, image: Image) -> Any:
+    """Like ``read_labels``, but a large file of plain ids stays on the disk, unchecked."""
+    if path.is_dir() or path.suffix.lower() in (".tif", ".tiff"):
+        first, *others = open_scenes(path)
+        if not others and first.shape == image.label_shape:
+            return first.pixels()
+    return read_labels(path, image)
 
 
 def pickled(path: Path) -> FileError:

@@ -9,6 +9,7 @@ from typing import Any
 import zarr
 
 from ..core.images import Image
+from ..core.label_store import LabelStore
 from ..core.regions import blocks
 
 _SMALLEST_LEVEL = 2048
@@ -26,6 +27,17 @@ def create_labels(path: Path, image: Image, ome: bool) -> Any:
         "frame_interval": image.calibration.frame_interval,
     }
     return _create(path, image.label_axes, image.label_shape, attributes=attributes)
+
+
+def write_labels_zarr(path: Path, store: LabelStore, origin: dict[str, float] | None) -> None:
+    """Copy labels into plain zarr or, given an ``origin``, into an OME-Zarr."""
+    image = store.view
+    copy = LabelStore(create_labels(path, image, ome=origin is not None), image)
+    for t in range(image.frames):
+        for block in store.blocks:
+            copy.write(t, block, store.read(t, block))
+    if origin is not None:
+        finish_ome(path, image, origin)
 
 
 def _create(path: Path, axes: str, shape: tuple[int, ...], **options: Any) -> Any:

@@ -27,7 +27,7 @@ def model_contents(
     network: FlowNetwork, info: ModelInfo
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     arrays = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    return arrays, {"network": network.kind, **asdict(info)}
+    return arrays, {"network": network.kind, **asdict(info), "settings": info.settings.model_dump()}
 
 
 def read_model(path: Path) -> tuple[FlowNetwork, ModelInfo]:

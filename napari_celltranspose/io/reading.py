@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
 from numbers import Integral
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..core.calibration import Spacing
 from ..core.channels import Channels
-from ..core.errors import FileError, InputError
+from ..core.errors import CellTransposeError, FileError, InputError
 from ..core.images import Image
 from ..core.intensity import GivenLimits
 from .scenes import Scene, reading, sliceable
@@ -89,6 +90,29 @@ def open_set(path: Path) -> list[Scene]:
     if not any(is_in(scene, path) for scene in scenes):
         raise FileError(f"{path} holds no image that can be segmented. Export it as OME-TIFF.")
     return _named_apart(scenes)
+
+
+def scenes_in(
+    files: Sequence[Path], axes: str | None
+) -> Iterator[tuple[Path, list[Scene] | CellTransposeError, int]]:
+    """Each image of some files once, though several files may hold parts of it.
+
+    Yields a file, its scenes or what is wrong with it, and how many of the files that covers.
+    """
+    waiting = {file.resolve() for file in files}
+    for file in files:
+        if file.resolve() not in waiting:
+            continue
+        try:
+            found = open_set(file)
+        except CellTransposeError as error:
+            yield file, error, 1
+            continue
+        parts = [waiting.intersection(map(Path.resolve, (s.source, *s.files))) for s in found]
+        scenes = [scene for scene, asked in zip(found, parts, strict=True) if asked]
+        covered = set().union(*parts)
+        waiting -= covered
+        yield file, as_frames(scenes, axes), len(covered)
 
 
 def is_in(scene: Scene, path: Path) -> bool:

@@ -7,7 +7,16 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from .atomic import replacing
+
+Table = dict[str, np.ndarray]
+"""Columns of equal length, by name."""
+
+
+def write_table(path: Path, table: Table) -> None:
+    write_csv(path, list(table), zip(*table.values(), strict=True))
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

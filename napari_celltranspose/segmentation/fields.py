@@ -27,20 +27,24 @@ def predict_fields(
     """(2 or 3, Z, Y, X) flows and (Z, Y, X) probability for (C, Z, Y, X) slots."""
     volume = torch.from_numpy(slots)
     normals = (0, 1, 2) if plan.mode == "3d" else (0,)
-    out = torch.zeros(len(normals) // 3 + 3, *slots.shape[1:])
+    axes = (0, 1, 2) if plan.mode == "3d" else (1, 2)
+    flows = torch.zeros(len(axes), *slots.shape[1:])
+    probability = torch.zeros(slots.shape[1:])
     for normal, part in monitor.each(normals):
         # Each flow component is the mean of the views that see its axis.
-        targets = [out[index - 4].movedim(normal, 0) for index in range(4) if index != normal]
+        seen = [flow for flow, axis in zip(flows, axes, strict=True) if axis != normal]
+        targets = [field.movedim(normal, 0) for field in (*seen, probability)]
         shares = (0.5, 0.5, _VOTES[normal]) if plan.mode == "3d" else (1.0, 1.0, 1.0)
         for start, sections in _sections(predictor, volume, normal, plan, part):
-            values = sections[:, 0], sections[:, 1], sections[:, 2].sigmoid()
+            down, across, logit = sections.unbind(1)
+            values = down, across, logit.sigmoid()
             for target, share, value in zip(targets, shares, values, strict=True):
                 target[start : start + len(value)].add_(value, alpha=share)
     if plan.mode == "3d":
-        for field, _ in monitor.part(1, 1).each(list(out)):
+        for field, _ in monitor.part(1, 1).each([*flows, probability]):
             _smooth(field, [_SMOOTHING * plan.cell_size / step for step in plan.steps])
-        out[-1].clamp_(0, 1).pow_(_GRAZING)
-    return out[:-1].numpy(), out[-1].numpy()
+        probability.clamp_(0, 1).pow_(_GRAZING)
+    return flows.numpy(), probability.numpy()
 
 
 def _smooth(field: Tensor, sigmas: Sequence[float]) -> None:

@@ -7,6 +7,7 @@ looks wrong starts a search, and only a plainly different and better size is tak
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +80,9 @@ def reconsidered(
     ):
         return None
     size = round(min(best.size, MAX_CELL_SIZE), 1)
-    return Plan.of(image.shape[0], image.steps, size, predictor.network.nominal_size, plan.settings)
+    nominal = predictor.network.nominal_size
+    better = Plan.of(image.shape[0], image.steps, size, nominal, plan.settings)
+    return replace(better, rated=plan.rated)
 
 
 def best_of(predictor: Predictor, image: Image, sizes: Sequence[float]) -> float:

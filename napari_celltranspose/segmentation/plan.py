@@ -26,6 +26,8 @@ class Plan:
     """``3d``, ``stitch`` or ``planes``; a single plane counts as ``planes``."""
     provisional: bool = False
     """Whether another cell size is to be sought if the result looks wrong."""
+    rated: bool = False
+    """Whether each cell gets a confidence."""
 
     @classmethod
     def of(
@@ -36,7 +38,7 @@ class Plan:
         nominal_size: float,
         settings: SegmentSettings,
     ) -> Plan:
-        mode = "planes" if depth == 1 else settings.volume
+        mode: str = "planes" if depth == 1 else settings.volume
         if mode == "auto":
             mode = choose_mode(depth, steps[0], cell_size)
         if mode == "3d" and not 0.01 <= steps[0] / cell_size <= 1 and not 0.05 <= steps[0] <= 1:

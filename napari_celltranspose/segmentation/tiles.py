@@ -37,6 +37,9 @@ class Predictor:
         except DEVICE_ERRORS as error:
             self._fall_back(device, error)
 
+    def __reduce__(self) -> tuple[type[Predictor], tuple[FlowNetwork]]:
+        return Predictor, (self.network,)  # a cluster's worker prepares it for its own device
+
     def _fall_back(self, device: torch.device, error: Exception) -> None:
         if device == CPU and not is_out_of_memory(error):
             raise error

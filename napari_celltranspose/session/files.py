@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 import uuid
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +59,8 @@ def write_session(path: Path, session: Session) -> None:
         arrays,
         {
             "shots": entries,
-            "adapt": asdict(session.adapt_settings),
-            "segment": asdict(session.segment_settings),
+            "adapt": vars(session.adapt_settings),
+            "segment": vars(session.segment_settings),
         },
     )
 

@@ -93,10 +93,8 @@ def _in_one_order(shots: list[Shot]) -> list[Shot]:
     for shot in shots:
         if keys := _keys(shot):
             like = first.setdefault(frozenset(keys), shot)
-            pixels = shot.pixels.only([keys.index(key) for key in _keys(like)])
-            shot = replace(
-                shot, pixels=pixels, channels=like.channels, channel_names=like.channel_names
-            )
+            shot = _only(shot, [keys.index(key) for key in _keys(like)])
+            shot = replace(shot, channels=like.channels, channel_names=like.channel_names)
         ordered.append(shot)
     unpicked = [keys for keys, shot in first.items() if shot.channels is None and len(keys) > 1]
     if len(unpicked) > 1:

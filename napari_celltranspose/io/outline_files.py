@@ -12,8 +12,8 @@ from roifile import ROI_TYPE, ImagejRoi
 from scipy import ndimage
 from skimage.measure import find_contours, points_in_poly
 
-from ..io.atomic import replacing
-from .store import LabelStore
+from ..core.label_store import LabelStore
+from .atomic import replacing
 
 
 def rings(mask: np.ndarray) -> list[np.ndarray]:
@@ -66,8 +66,11 @@ def write_rois(path: Path, store: LabelStore, channels: int = 1) -> None:
             roi = _roi(loops)
             roi.name = f"{label:05d}" + f"-t{t + 1}" * (frames > 1) + f"-z{z + 1}" * (depth > 1)
             if frames * depth > 1:
-                roi.t_position, roi.z_position = t + 1, z + 1
-                roi.position = (t * depth + z + 1) * (channels == 1 and 1 in (frames, depth))
+                roi.t_position = t + 1
+                roi.z_position = z + 1
+                is_plain_stack = channels == 1 and 1 in (frames, depth)
+                if is_plain_stack:
+                    roi.position = t * depth + z + 1
             archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes())
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from ..core.images import Image
+from ..core.label_store import LabelStore
 from ..core.pixels import Pixels
 from ..core.regions import blocks
-from ..io.atomic import replacing
-from .store import LabelStore
+from .atomic import replacing
 
 _MAX_SIDE = 2048
 

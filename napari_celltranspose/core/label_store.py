@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..core.images import Image, arrange
-from ..core.labels import as_labels, compact
-from ..core.regions import Region, blocks, offset
+from .images import Image, arrange
+from .labels import as_labels, compact
+from .regions import Region, blocks, offset
 
 
 class LabelStore:
-    def __init__(self, data: Any, image: Image) -> None:
-        self.view = Image(data, image.label_axes, image.calibration)
+    """The labels of ``image``, which have its label axes unless ``axes`` says otherwise."""
+
+    def __init__(self, data: Any, image: Image, axes: str | None = None) -> None:
+        self.view = Image(data, axes or image.label_axes, image.calibration)
         depth = min(image.shape[0], 64)
         self.blocks = blocks(image.shape, (depth, *[2048 if depth < 4 else 512] * 2))
 
@@ -27,6 +29,11 @@ class LabelStore:
         self.view.data[tuple(where[axis] for axis in self.view.axes)] = arrange(
             labels, "ZYX", self.view.axes
         )
+
+    def ids(self, t: int) -> np.ndarray:
+        """The ids of a frame's cells, in order."""
+        found = [compact(self.read(t, block))[1][1:] for block in self.blocks]
+        return np.unique(np.concatenate(found))
 
     def groups(self) -> Iterator[tuple[int, Region, np.ndarray, list[int]]]:
         """Every cell once and whole, a block's worth at a time.

@@ -13,10 +13,10 @@ from skimage.measure import regionprops
 from ..core.calibration import Calibration, Spacing
 from ..core.channels import Channels
 from ..core.images import Image
+from ..core.label_store import LabelStore
 from ..core.progress import Cancel, Monitor, Progress
 from ..core.regions import Region
 from ..core.shots import label_image
-from .store import LabelStore
 
 
 def measure(

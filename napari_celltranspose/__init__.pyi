@@ -12,6 +12,10 @@ from .core.shots import Shot as Shot
 from .io.reading import list_scenes as list_scenes
 from .io.reading import read_image as read_image
 from .model import Model as Model
+from .project.images import ProjectImage as ProjectImage
+from .project.masks import Masks as Masks
+from .project.objects import Objects as Objects
+from .project.project import Project as Project
 from .segmentation.result import Result as Result
 from .training.synthetic import synthesize as synthesize
 

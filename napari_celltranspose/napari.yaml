@@ -12,6 +12,14 @@ contributions:
     - id: napari-celltranspose.reader
       title: Read microscope files
       python_name: napari_celltranspose.gui.reader:get_reader
+    - id: napari-celltranspose.writer
+      title: Write calibrated labels
+      python_name: napari_celltranspose.gui.writer:write_labels
+  writers:
+    - command: napari-celltranspose.writer
+      display_name: Calibrated labels
+      layer_types: [labels]
+      filename_extensions: [".tif", ".tiff"]
   widgets:
     - command: napari-celltranspose.panel
       display_name: CellTranspose

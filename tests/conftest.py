@@ -52,15 +52,3 @@ def shot(cells):
     from phantoms import centres
 
     return Shot.from_labels(*cells, centres(cells[1])[0], "YX")
-
-
-@pytest.fixture
-def ui(qtbot, caplog):
-    import napari
-    from driver import Driver
-
-    driver = Driver(napari.Viewer())
-    yield driver
-    driver.context.jobs.close()
-    driver.viewer.close()
-    assert "Unexpected error" not in [record.message for record in caplog.get_records("call")]

@@ -10,11 +10,13 @@ from qtpy.QtWidgets import QApplication, QWidget
 
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 
+CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
 
 class Driver:
     def __init__(self, viewer):
         self.viewer = viewer
-        self.dock, self.panel = viewer.window.add_plugin_dock_widget("napari-celltranspose")
+        self.open_panel()
         self.window = self.dock.window()
         self.window.resize(1366, 768)
         self.canvas = next(
@@ -22,12 +24,73 @@ class Driver:
             for w in self.window.findChildren(QWidget)
             if type(w).__name__ == "CanvasBackendDesktop"
         )
-        self.context, self.session = self.panel.context, self.panel.context.session
+        self.settle()
+
+    def open_panel(self):
+        self.dock, self.panel = self.viewer.window.add_plugin_dock_widget("napari-celltranspose")
+        self.context = self.panel.context
+
+    def restart(self):
+        """Close the panel and every layer, and open the panel again."""
+        self.viewer.window.remove_dock_widget(self.dock)
+        self.viewer.layers.clear()
+        self.settle()
+        self.open_panel()
+        self.settle()
+
+    @property
+    def masks(self):
+        return self.context.masks
+
+    @property
+    def layer(self):
+        """That of the masks."""
+        return self.panel.canvas.labels.layer
+
+    def labels(self):
+        """The project's masks, which the layer must show."""
+        labels = self.masks.labels[:]
+        assert np.array_equal(self.layer.data, labels)
+        return labels
+
+    def cell(self, point):
+        labels = self.labels()
+        return (labels == labels[tuple(point)]) & (labels > 0)
+
+    def table(self):
+        self.press(self.panel.review_step.results)
+        return self.panel.results.table.model.table
+
+    def show(self, image, name="cells", **options):
+        layer = self.viewer.add_image(image, name=name, **options)
+        self.settle()
+        self.viewer.reset_view()
+        return layer
+
+    def segment(self):
+        self.press(self.panel.segment_step.segment)
+
+    def choose(self, button, text):
+        """Trigger the entry of a button's menu that starts so."""
+        button.fill()
+        next(item for item in button.menu().actions() if item.text().startswith(text)).trigger()
+        self.settle()
+
+    def type(self, field, text):
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
+        self.settle()
+
+    def click_row(self, view, row):
+        index = view.model().index(row, 0)
+        view.scrollTo(index)
+        QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
         self.settle()
 
     @property
     def message(self):
-        return self.panel.message.text()
+        return self.panel.status.message.text()
 
     def wait(self, condition, timeout=180):
         end = time.monotonic() + timeout
@@ -42,8 +105,9 @@ class Driver:
 
     def settle(self):
         self.pause(0.05)
-        self.wait(lambda: not self.context.jobs.busy)
-        self.pause(0.02)
+        for _ in range(2):  # one job's end may start another
+            self.wait(lambda: not self.context.jobs.busy)
+            self.pause(0.02)
 
     def screen(self, point):
         """Where a (row, column) of the displayed plane of the image is on the canvas."""
@@ -55,22 +119,32 @@ class Driver:
         y, x = (world - camera.center[1:]) * camera.zoom
         return QPointF(x + self.canvas.width() / 2, y + self.canvas.height() / 2)
 
+    def screen_in_3d(self, point):
+        """Where a voxel is on the canvas while the 3-D view looks along z."""
+        camera = self.viewer.scene.camera
+        _, y, x = (
+            self.context.source.layer.data_to_world(point) - np.array(camera.center)
+        ) * camera.zoom
+        return QPointF(x + self.canvas.width() / 2, y + self.canvas.height() / 2)
+
     def drag(self, points, shift=False, settle=True):
         keys = Qt.KeyboardModifier.ShiftModifier if shift else Qt.KeyboardModifier.NoModifier
-        first, *rest = spots = [self.screen(point) for point in points]
+        place = self.screen_in_3d if self.viewer.dims.ndisplay == 3 else self.screen
+        first, *rest = spots = [place(point) for point in points]
         events = [
             (QEvent.Type.MouseButtonPress, first, LEFT, LEFT),
             *((QEvent.Type.MouseMove, spot, NO_BUTTON, LEFT) for spot in rest),
             (QEvent.Type.MouseButtonRelease, spots[-1], LEFT, NO_BUTTON),
         ]
         for kind, spot, button, held in events:
-            QApplication.sendEvent(
-                self.canvas,
-                QMouseEvent(kind, spot, self.canvas.mapToGlobal(spot), button, held, keys),
-            )
+            self.mouse(kind, spot, button, held, keys)
             self.pause(0.02)  # napari drops moves that come faster
         if settle:
             self.settle()
+
+    def mouse(self, kind, spot, button, held, keys=Qt.KeyboardModifier.NoModifier):
+        event = QMouseEvent(kind, spot, self.canvas.mapToGlobal(spot), button, held, keys)
+        QApplication.sendEvent(self.canvas, event)
 
     def click(self, point):
         self.drag([point])
@@ -81,12 +155,12 @@ class Driver:
         if settle:
             self.settle()
 
-    def key(self, letter, modifier=Qt.KeyboardModifier.NoModifier):
-        QTest.keyClick(self.canvas, getattr(Qt.Key, f"Key_{letter}"), modifier)
+    def key(self, name, modifier=Qt.KeyboardModifier.NoModifier, widget=None):
+        QTest.keyClick(widget or self.canvas, getattr(Qt.Key, f"Key_{name}"), modifier)
         self.settle()
 
     def use(self, tool):
-        if self.panel.pick_step.gestures.tool != tool:
+        if self.panel.gestures.tool != tool:
             self.press(self.panel.pick_step.tools[tool])
 
     def screenshot(self):

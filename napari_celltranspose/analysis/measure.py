@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from skimage.measure import regionprops
 from ..core.calibration import Calibration, Spacing
 from ..core.channels import Channels
 from ..core.images import Image
-from ..core.label_store import LabelStore
+from ..core.label_store import Group, LabelStore
 from ..core.progress import Cancel, Monitor, Progress
 from ..core.regions import Region
 from ..core.shots import label_image
@@ -29,9 +29,26 @@ def measure(
     progress: Progress | None = None,
     cancel: Cancel | None = None,
 ) -> dict[str, np.ndarray]:
-    """A table with one row for each cell in each frame, as a dict of columns. Works by block.
+    """A table with one row for each cell in each frame. It works by block, so any size will do.
 
-    Column names give the unit of lengths: ``_um``, ``_px``, or none for a spacing without a unit.
+    Parameters
+    ----------
+    image : array or Image
+    labels : array
+        With the image's axes, without C and S. It may be lazy.
+    axes, spacing, channels, progress, cancel : optional
+        As for `Model.segment`.
+
+    Returns
+    -------
+    dict of str to array
+        Columns. Their names give the unit of lengths: ``_um``, ``_px``, or none for a spacing
+        without a unit.
+
+    Examples
+    --------
+    >>> table = measure(image, model.segment(image).labels)
+    >>> table["area_px2"].mean()
     """
     image = Image.of(image, axes, spacing, channels)
     if image.spacing and not table_calibration(image).spacing:
@@ -39,10 +56,17 @@ def measure(
             "The z step of this volume is not known, so it is measured in pixels. Give its spacing (--spacing) to measure in µm.",
             stacklevel=2,
         )
-    store, monitor = LabelStore(label_image(image, labels).data, image), Monitor(progress, cancel)
+    store = LabelStore(label_image(image, labels).data, image)
+    return measure_groups(image, store.groups(), Monitor(progress, cancel))
+
+
+def measure_groups(
+    image: Image, groups: Iterable[Group], monitor: Monitor
+) -> dict[str, np.ndarray]:
+    """The table of the cells in some groups."""
     names = _columns(image)
     parts, cell_ids = [np.empty((0, len(names)))], []
-    for t, region, numbered, ids in store.groups():
+    for t, region, numbered, ids in groups:
         monitor.report(t / image.frames)
         parts.append(np.array(list(_rows(image, t, region, numbered)), np.float64))
         cell_ids += ids[1:]

@@ -42,6 +42,14 @@ def check_exports(exports: Sequence[str]) -> None:
         raise InputError(f"Unknown export {unknown.pop()!r}. Choose from {', '.join(ENDINGS)}.")
 
 
+def written_files(folder: Path, name: str, record: Record) -> dict[str, Path]:
+    """The files of a record that are there, by kind."""
+    endings = [("labels", ending) for ending in LABEL_ENDINGS] + list(ENDINGS.items())
+    paths = ((kind, folder / (name + ending)) for kind, ending in endings)
+    listed = record.get("outputs", ())
+    return {kind: path for kind, path in paths if path.name in listed and path.exists()}
+
+
 @dataclass
 class Outputs:
     """One image's files, and the record that says which job they came from.
@@ -111,11 +119,8 @@ class Outputs:
         return bool(self.record().get("job") == self.job)
 
     def written(self) -> dict[str, Path]:
-        """The files of the record that are there, by kind."""
-        name, listed = self.record_path.name.removesuffix(ENDING), self.record().get("outputs", ())
-        endings = [("labels", ending) for ending in LABEL_ENDINGS] + list(ENDINGS.items())
-        paths = ((kind, self.record_path.with_name(name + ending)) for kind, ending in endings)
-        return {kind: path for kind, path in paths if path.name in listed and path.exists()}
+        name = self.record_path.name.removesuffix(ENDING)
+        return written_files(self.record_path.parent, name, self.record())
 
     def include_written(self) -> None:
         """Also ask for the exports that are there, so that they are made again and not lost."""

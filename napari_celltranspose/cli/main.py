@@ -10,17 +10,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.errors import CellTransposeError, FileError
+from ..core.errors import CellTransposeError, FileError, InputError
 from ..core.settings import VOLUME_MODES, AdaptSettings, SegmentSettings
 from .options import (
     Axes,
     CellSize,
     Channels,
+    GeoJSON,
     Limits,
     ModelOption,
+    ObjectsOption,
+    Overlay,
     Overwrite,
+    Rois,
     Seed,
     Spacing,
+    Table,
+    chosen_exports,
     reading,
     with_settings,
 )
@@ -80,7 +86,10 @@ def demo(
 @with_settings(AdaptSettings)
 def adapt(
     folder: Annotated[
-        Path, typer.Argument(help="A folder of <stem>.tif and <stem>_masks.tif, or a session file.")
+        Path,
+        typer.Argument(
+            help="A folder of <stem>.tif and <stem>_masks.tif, a project, or a session file."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     clicks: Annotated[
@@ -96,6 +105,7 @@ def adapt(
     partial: Annotated[
         bool, typer.Option("--partial", help="0 in the masks means 'not looked at'.")
     ] = False,
+    objects: ObjectsOption = None,
     model: ModelOption = None,
     recipe: Annotated[str, typer.Option(help="default, quick or paper.")] = "default",
     source: Annotated[
@@ -114,15 +124,17 @@ def adapt(
     from ..batch.labelled import shots_from_folder
     from ..io.pairs import read_clicks
     from ..model import Model
-    from ..session.files import read_session
+    from ..project.header import is_project
     from .display import progress_bar, say
+    from .projects import saved_shots
 
     base, tuning = Model.load(model), {}
     given = {name: value for name, value in settings.items() if value is not None}
-    if folder.is_file():
-        session = read_session(folder)
-        chosen, tuning = session.shots()[:shots], vars(session.segment_settings)
-        given = (vars(session.adapt_settings) if recipe == "default" else {}) | given
+    if folder.is_file() or is_project(folder):
+        saved = saved_shots(folder, objects)
+        chosen, tuning = saved.shots[:shots], saved.segmenting.model_dump()
+        given = (saved.adapting.model_dump() if recipe == "default" else {}) | given
+        base = base if model else saved.base
     else:
         points = None if clicks is None else read_clicks(clicks, draw)
         count = shots or (3 if points is None else len(points))
@@ -143,7 +155,9 @@ def adapt(
 @app.command()
 @with_settings(SegmentSettings)
 def segment(
-    paths: Annotated[list[Path], typer.Argument(help="Image files, or folders to search.")],
+    paths: Annotated[
+        list[Path], typer.Argument(help="Image files, folders to search, or one project.")
+    ],
     out: Annotated[Path, typer.Option(help="The folder for the results.")],
     model: ModelOption = None,
     cell_size: CellSize = None,
@@ -151,12 +165,11 @@ def segment(
     spacing: Spacing = None,
     channels: Channels = None,
     limits: Limits = None,
-    table: Annotated[bool, typer.Option("--table", help="Write <stem>_cells.csv.")] = False,
-    rois: Annotated[bool, typer.Option("--rois", help="Write <stem>_rois.zip for ImageJ.")] = False,
-    geojson: Annotated[
-        bool, typer.Option("--geojson", help="Write <stem>_cells.geojson for QuPath.")
-    ] = False,
-    overlay: Annotated[bool, typer.Option("--overlay", help="Write <stem>_overlay.png.")] = False,
+    objects: ObjectsOption = None,
+    table: Table = False,
+    rois: Rois = False,
+    geojson: GeoJSON = False,
+    overlay: Overlay = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
     ] = None,
@@ -166,7 +179,9 @@ def segment(
     """Segment images into <stem>_labels.tif. Run it again to finish an interrupted job."""
     from ..batch.files import Report, segment_files
     from ..model import Model
+    from ..project.header import is_project
     from .display import progress_bar, say
+    from .projects import export_project, segment_project
 
     def show(report: Report) -> None:
         if report.error:
@@ -178,16 +193,14 @@ def segment(
                 + " (already done; --overwrite does it again)" * report.skipped
             )
 
-    exports = [
-        name
-        for name, wanted in (
-            ("table", table),
-            ("rois", rois),
-            ("geojson", geojson),
-            ("overlay", overlay),
-        )
-        if wanted
-    ]
+    exports = chosen_exports(table, rois, geojson, overlay)
+    options = reading(axes, spacing, channels, limits)
+    if any(map(is_project, paths)):
+        if len(paths) > 1 or scheduler:
+            raise InputError("A project is segmented on its own, and without --scheduler.")
+        segment_project(paths[0], objects, model, options, {"cell_size": cell_size, **settings})
+        export_project(paths[0], out, exports, overwrite)
+        return
     loaded = Model.load(model)
     if channels is None:
         _say_channels(loaded)
@@ -202,7 +215,7 @@ def segment(
             scheduler=scheduler,
             progress=progress,
             on_file=show,
-            **reading(axes, spacing, channels, limits),
+            **options,
             **settings,
         )
     if failed := sum(report.error is not None for report in reports):
@@ -319,16 +332,26 @@ def train(
 
 @app.command()
 def export(
-    model: Annotated[
-        Path, typer.Argument(help="A model that was adapted from a Cellpose checkpoint.")
+    source: Annotated[
+        Path,
+        typer.Argument(help="A project, or a model that was adapted from a Cellpose checkpoint."),
     ],
-    out: Annotated[Path, typer.Option(help="The checkpoint to write.")],
+    out: Annotated[Path, typer.Option(help="The folder for the results, or the checkpoint.")],
+    table: Table = False,
+    rois: Rois = False,
+    geojson: GeoJSON = False,
+    overlay: Overlay = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a checkpoint that Cellpose 3 opens."""
+    """Write a project's masks as they are now, or a checkpoint that Cellpose 3 opens."""
+    from .display import say
+    from .projects import export_project
+
+    if source.is_dir():
+        export_project(source, out, chosen_exports(table, rois, geojson, overlay), overwrite)
+        return
     _check_free(out, overwrite)
     from ..model import Model
-    from .display import say
 
-    Model.load(model).export_cellpose(out)
+    Model.load(source).export_cellpose(out)
     say(f"Wrote {out}")

@@ -23,7 +23,10 @@ CellSize = Annotated[
 ]
 Axes = Annotated[str | None, typer.Option(help="Axis letters from TZCYXS, in place of the file's.")]
 Spacing = Annotated[
-    str | None, typer.Option(metavar="Z,Y,X", help="Voxel size in µm, in place of the file's.")
+    str | None,
+    typer.Option(
+        metavar="Z,Y,X", help="Voxel size, in place of the file's; in µm if that is calibrated."
+    ),
 ]
 Channels = Annotated[
     str | None, typer.Option(metavar="0,DAPI", help="The channels to use, by name or from 0.")
@@ -37,6 +40,18 @@ Limits = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed of the random choices.")]
+ObjectsOption = Annotated[
+    str | None, typer.Option("--objects", help="A project's kind of object; its first if omitted.")
+]
+Table = Annotated[bool, typer.Option("--table", help="Write <stem>_cells.csv.")]
+Rois = Annotated[bool, typer.Option("--rois", help="Write <stem>_rois.zip for ImageJ.")]
+GeoJSON = Annotated[bool, typer.Option("--geojson", help="Write <stem>_cells.geojson for QuPath.")]
+Overlay = Annotated[bool, typer.Option("--overlay", help="Write <stem>_overlay.png.")]
+
+
+def chosen_exports(table: bool, rois: bool, geojson: bool, overlay: bool) -> list[str]:
+    wanted = {"table": table, "rois": rois, "geojson": geojson, "overlay": overlay}
+    return [name for name, is_wanted in wanted.items() if is_wanted]
 
 
 def reading(

@@ -272,6 +272,10 @@ class Image:
         return digest.hexdigest()[:16]
 
 
+def middle_of(t: int, region: Region) -> Location:
+    return Location(t, *((span.start + span.stop) // 2 for span in region))
+
+
 def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
     """A view with the ``wanted`` axes, adding and dropping axes of length one."""
     array = array[tuple(slice(None) if axis in wanted else 0 for axis in axes)]

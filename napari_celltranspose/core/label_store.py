@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from .images import Image, arrange
-from .labels import as_labels, compact
-from .regions import Region, blocks, offset
+from .labels import as_labels, cell_boxes, compact
+from .regions import Region, around, blocks, from_ends
+
+
+class Group(NamedTuple):
+    """Some whole cells of one frame."""
+
+    t: int
+    region: Region
+    numbered: np.ndarray
+    """The region's labels, numbered from 1, without any other cell."""
+    ids: list[int]
+    """The real id of each number from 0."""
 
 
 class LabelStore:
@@ -35,29 +45,25 @@ class LabelStore:
         found = [compact(self.read(t, block))[1][1:] for block in self.blocks]
         return np.unique(np.concatenate(found))
 
-    def groups(self) -> Iterator[tuple[int, Region, np.ndarray, list[int]]]:
-        """Every cell once and whole, a block's worth at a time.
-
-        Yields the frame, a region, its labels numbered from 1, and the real id of each number.
-        """
+    def groups(self) -> Iterator[Group]:
+        """Every cell once and whole, a block's worth at a time."""
         for t in range(self.view.frames):
             for ids, region in self._gather(t):
                 numbered, present = compact(self.read(t, region))
                 is_own = np.array([label in ids for label in present.tolist()])
                 lookup = (np.cumsum(is_own) * is_own).astype(np.int32)
-                yield t, region, lookup[numbered], [0, *sorted(ids)]
+                yield Group(t, region, lookup[numbered], [0, *sorted(ids)])
 
     def _gather(self, t: int) -> Iterator[tuple[set[int], Region]]:
         """Assign each cell to the block it is first met in, and widen the block to hold it."""
         home: dict[int, int] = {}
         members: dict[int, set[int]] = {}
-        corners: dict[int, np.ndarray] = {}
+        boxes: dict[int, list[Region]] = {}
         for number, block in enumerate(self.blocks):
-            numbered, ids = compact(self.read(t, block))
-            for label, box in zip(ids[1:].tolist(), ndimage.find_objects(numbered), strict=True):
+            ids, ends, _ = cell_boxes(self.read(t, block), block)
+            for label, box in zip(ids.tolist(), ends, strict=True):
                 owner = home.setdefault(label, number)
                 members.setdefault(owner, set()).add(label)
-                ends = np.array([(span.start, -span.stop) for span in offset(box, block)])
-                corners[owner] = np.minimum(corners.get(owner, ends), ends)
-        for owner, ends in corners.items():
-            yield members[owner], tuple(slice(int(start), int(-stop)) for start, stop in ends)
+                boxes.setdefault(owner, []).append(from_ends(box))
+        for owner, own in boxes.items():
+            yield members[owner], around(own)

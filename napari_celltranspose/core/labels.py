@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from .errors import InputError
+from .regions import Region
 
 _SMALLEST_BODY = 12  # pixels
 _SMALL_TABLE = 2**20
@@ -40,6 +41,15 @@ def compact(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     present = np.zeros(int(labels.max(initial=0)) + 1, bool)
     present[labels] = present[0] = True
     return (np.cumsum(present, dtype=np.int32) - 1)[labels], np.flatnonzero(present)
+
+
+def cell_boxes(labels: np.ndarray, place: Region) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ids in the labels of a ``place``, the (N, axes, 2) ends of their boxes, and their areas."""
+    numbered, ids = compact(labels)
+    ends = [[(span.start, span.stop) for span in box] for box in ndimage.find_objects(numbered)]
+    corner = np.array([[span.start] for span in place], np.int32)
+    boxes = np.array(ends, np.int32).reshape(-1, labels.ndim, 2) + corner
+    return ids[1:], boxes, np.bincount(numbered[numbered > 0], minlength=1)[1:]
 
 
 def split_pieces(labels: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 Region = tuple[slice, ...]
@@ -13,7 +13,29 @@ def whole(shape: Sequence[int]) -> Region:
 
 
 def extent(box: Region) -> tuple[int, ...]:
-    return tuple(span.stop - span.start for span in box)
+    return tuple(len(range(span.start, span.stop, span.step or 1)) for span in box)
+
+
+def from_ends(ends: Iterable[Sequence[int]]) -> Region:
+    """From the start and stop along each axis."""
+    return tuple(slice(int(start), int(stop)) for start, stop in ends)
+
+
+def around(boxes: Iterable[Region]) -> Region:
+    """The smallest box that holds some others."""
+    return tuple(
+        slice(min(span.start for span in spans), max(span.stop for span in spans))
+        for spans in zip(*boxes, strict=True)
+    )
+
+
+def grown(box: Region, margins: int | Sequence[int], shape: Sequence[int]) -> Region:
+    """A box with margins, as far as a shape has room for them."""
+    each = [margins] * len(box) if isinstance(margins, int) else margins
+    return tuple(
+        slice(max(0, span.start - margin), min(n, span.stop + margin))
+        for span, margin, n in zip(box, each, shape, strict=True)
+    )
 
 
 def relative(box: Region, frame: Region) -> Region:
@@ -36,6 +58,20 @@ def intersect(first: Region, second: Region) -> Region | None:
         for a, b in zip(first, second, strict=True)
     )
     return box if min(extent(box)) > 0 else None
+
+
+def shared_places(region: Region, box: Region) -> tuple[Region, Region] | None:
+    """Where the pixels that a stepped region shares with a box lie in the one, and in the other."""
+    here, there = [], []
+    for span, side in zip(region, box, strict=True):
+        step = span.step or 1
+        first = len(range(span.start, side.start, step))
+        shared = range(span.start + first * step, min(span.stop, side.stop), step)
+        if not shared:
+            return None
+        here.append(slice(first, first + len(shared)))
+        there.append(slice(shared.start - side.start, shared.stop - side.start, step))
+    return tuple(here), tuple(there)
 
 
 def without(items: tuple, axis: int) -> tuple:

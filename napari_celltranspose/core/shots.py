@@ -13,7 +13,7 @@ from .axes import normal_axis
 from .calibration import Spacing
 from .channels import Channels, are_telling
 from .errors import InputError
-from .images import Image, Location
+from .images import Image, Location, middle_of
 from .intensity import GivenLimits
 from .labels import as_labels, box_size, cell_pieces, cell_sizes, count_cells, separate_cells
 from .pixels import Pixels
@@ -166,8 +166,7 @@ def labelled_patch(
     size = check_cell_size(
         cell_size or measured_size(without(box, normal), view_steps(marks, view))
     )
-    centre = Location(at.t, *((span.start + span.stop) // 2 for span in box))
-    return marks.square(centre, patch_side(size), view), size
+    return marks.square(middle_of(at.t, box), patch_side(size), view), size
 
 
 def patch_labels(marks: Image, t: int, region: Region, view: str) -> np.ndarray:

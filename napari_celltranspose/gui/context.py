@@ -1,112 +1,164 @@
-"""What the parts of one panel share."""
+"""What the parts of one panel share: the project, and where in it the user is."""
 
 from __future__ import annotations
 
 import logging
-import threading
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, Qt, Signal
 
 from ..core.errors import CellTransposeError, InputError
-from ..session.files import Autosave
-from ..session.state import Session
-from .jobs import Jobs
+from ..project.images import ProjectImage
+from ..project.masks import Masks
+from ..project.objects import Objects
+from ..project.project import Project
+from ..project.records import ShotRecord
+from .jobs import Jobs, Lane
 from .sources import Source
 
-if TYPE_CHECKING:
-    from ..model import Model
+_IN_THE_PANEL = {
+    "channels= (--channels)": "the Channels button",
+    "with find_missing()": "with Project > Find missing images",
+    "with relink()": "with Project > Choose this image's file",
+    "overwrite=True (--overwrite)": "Export > Replace other results",
+    "(--spacing)": "under Spacing",
+}
+"""What the panel says in place of a message's names for arguments."""
 
 
-class ModelEntry:
-    """A model in the panel's list. It is read on first use, in a worker."""
-
-    def __init__(
-        self,
-        title: str,
-        path: Path | None = None,
-        model: Model | None = None,
-        origin: ModelEntry | None = None,
-    ) -> None:
-        self.title, self.path, self.loaded = title, path, model
-        self.origin = origin or self
-        """Adapting always starts from here, so that shots are never learned twice."""
-        self._lock = threading.Lock()
-
-    def get(self) -> Model:
-        with self._lock:
-            if self.loaded is None:
-                self.loaded = import_model().load(self.path)
-            return self.loaded
-
-
-def import_model() -> type[Model]:
-    try:
-        from ..model import Model
-    except OSError as error:
-        raise CellTransposeError(
-            f'PyTorch cannot load its libraries ({error}). On Windows this happens when Qt is loaded first. Start napari with: python -c "import torch, napari; napari.Viewer(); napari.run()"'
-        ) from error
-    return Model
+class Cell(NamedTuple):
+    t: int
+    label: int
 
 
 class Context(QObject):
     changed = Signal()
-    """Something changed that buttons and hints depend on."""
+    """Something changed that the canvas, buttons or hints depend on."""
+    acting = Signal()
+    """The user does something, so whatever they painted must be in the project by now."""
+    selection_changed = Signal()
+    shot_chosen = Signal(object)
     said = Signal(str, bool)
+    saved = Signal()
+    """The project changed, in any thread."""
 
-    def __init__(self, viewer: Any, parent: QObject) -> None:
-        super().__init__(parent)
-        self.viewer, self.session, self.jobs = viewer, Session(), Jobs(self)
-        self.autosave = Autosave(self.session)
-        self.models = [ModelEntry("Bundled model")]
-        self.entry = self.models[0]
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self.viewer = viewer
+        self.jobs = Jobs()
         self.source: Source | None = None
-        self.why_no_source = "Open an image first."
-        self.session.listeners += [self.guarded(self.autosave.update), self.changed.emit]
-        self.jobs.changed.connect(self.changed)
+        self.why_no_source = "Open an image, or add a folder."
+        self.selected: Cell | None = None
+        self.shot_number: int | None = None
+        self._is_pending = False
+        self.is_closed = False
+        self._use(Project.open())
+        self.saved.connect(self._take_saved, Qt.ConnectionType.QueuedConnection)
+        self.jobs.changed.connect(self.announce)
         self.jobs.failed.connect(self.complain)
+        self.jobs.warned.connect(self.warn)
+
+    def _use(self, project: Project) -> None:
+        self.project = project
+        self.objects: Objects = (project.kinds or [project.objects()])[0]
+        self.source = None
+        self.selected = self.shot_number = None
+        project.events.all.connect(self._note_saved)
+
+    def _note_saved(self) -> None:
+        if not self._is_pending:
+            self._is_pending = True
+            self.saved.emit()
+
+    def _take_saved(self) -> None:
+        if self._is_pending:
+            self.announce()
+
+    def announce(self) -> None:
+        """Bring every view up to date now."""
+        self._is_pending = False
+        if not self.is_closed:
+            self.changed.emit()
+
+    def switch(self, other: Callable[[Project], Project]) -> None:
+        """Go on in the project that ``other`` gives for this one. If that fails, nothing changes."""
+        self.jobs.stop_all()
+        old, new = self.project, other(self.project)
+        old.close()
+        self._use(new)
+
+    def close(self) -> None:
+        if not self.is_closed:
+            self.is_closed = True
+            self.jobs.stop_all()
+            self.project.close()
+
+    @property
+    def image(self) -> ProjectImage | None:
+        return None if self.source is None else self.source.entry
+
+    @property
+    def masks(self) -> Masks | None:
+        return None if self.source is None else Masks(self.objects, self.source.entry)
+
+    @property
+    def shot(self) -> ShotRecord | None:
+        """The one being worked on, if it is on this image."""
+        shots = [] if self.masks is None else self.masks.shots()
+        unconfirmed = [shot for shot in shots if not shot.confirmed]
+        chosen = [shot for shot in shots if shot.number == self.shot_number]
+        return next(iter(chosen or unconfirmed[-1:]), None)
 
     @property
     def why_wait(self) -> str | None:
-        return "Wait for the running job." if self.jobs.current else None
+        return "Wait for the running job." if self.jobs.running(Lane.LONG) else None
+
+    @property
+    def why_no_image(self) -> str | None:
+        return self.why_no_source if self.source is None else None
 
     def need_source(self) -> Source:
         if self.source is None:
             raise InputError(self.why_no_source)
         return self.source
 
-    def use(self, entry: ModelEntry) -> None:
-        if entry not in self.models:
-            self.models.append(entry)
-        self.entry = entry
-        self.changed.emit()
+    def need_masks(self) -> Masks:
+        return Masks(self.objects, self.need_source().entry)
 
     def say(self, text: str) -> None:
         self.said.emit(text, False)
 
+    def warn(self, text: str) -> None:
+        self.said.emit(in_panel_words(text), True)
+
     def complain(self, error: Exception) -> None:
         if isinstance(error, MemoryError):
-            self.said.emit(
-                "There is not enough memory for this. Close other layers, or crop the image.", True
-            )
+            self.warn("There is not enough memory for this. Close other layers, or crop the image.")
         elif isinstance(error, CellTransposeError):
-            self.said.emit(str(error), True)
+            self.warn(str(error))
         else:
             logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-            self.said.emit(
-                f"Unexpected error; your shots are kept. {type(error).__name__}: {error}", True
-            )
+            self.warn(f"Unexpected error; your work is saved. {type(error).__name__}: {error}")
+
+    def act(self, action: Callable[[], object]) -> None:
+        """Do what the user asked for, and show its outcome or its error."""
+        if self.is_closed:
+            return
+        self.say("")
+        self.acting.emit()
+        try:
+            action()
+        except Exception as error:
+            self.complain(error)
+        self.announce()
 
     def guarded(self, action: Callable[[], object]) -> Callable[..., None]:
-        """A slot that ignores its arguments and shows the user's errors in the panel."""
+        """A slot that ignores its arguments, and does ``act``."""
+        return lambda *_: self.act(action)
 
-        def slot(*_: Any) -> None:
-            try:
-                action()
-            except CellTransposeError as error:
-                self.complain(error)
 
-        return slot
+def in_panel_words(text: str) -> str:
+    for name, words in _IN_THE_PANEL.items():
+        text = text.replace(name, words)
+    return text

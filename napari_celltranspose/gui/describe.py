@@ -19,11 +19,14 @@ class Description(NamedTuple):
     axes: str
     calibration: Calibration
     channel_names: tuple[str, ...]
+    scene: Scene | None
+    """The file that napari's own reader opened it from, if it has that file's shape."""
 
 
 def describe(layer: Any, typed_axes: str | None = None) -> Description:
     shape = tuple(layer_data(layer).shape)
     axes, calibration, names = typed_axes, Calibration(), tuple[str, ...]()
+    file = None
     if SCENE in layer.metadata:
         scene = layer.metadata[SCENE].scene
         calibration, names = scene.calibration, scene.channel_names
@@ -31,31 +34,33 @@ def describe(layer: Any, typed_axes: str | None = None) -> Description:
         calibration = scenes[0].calibration
         if len(scenes) > 1 and axes is None:
             raise InputError(
-                f"{Path(layer.source.path).name} holds {len(scenes)} images, which napari's own reader does not keep apart. Open it with the CellTranspose reader, or type this layer's axes."
+                f"{Path(layer.source.path).name} holds {len(scenes)} images, which napari's own reader does not keep apart. Open it with the CellTranspose reader."
             )
         if scenes[0].shape == shape:
             axes, names = scenes[0].axes if axes is None else axes, scenes[0].channel_names
+            file = scenes[0]
     if axes is None:
         axes = _own_axes(layer, shape)
-    return Description(axes, _with_scale(calibration, layer, axes), names)
+    return Description(axes, _with_scale(calibration, layer, axes), names, file)
 
 
 def _scenes_of_file(layer: Any) -> list[Scene]:
     """napari's own reader drops a TIFF's axes and calibration, so they are read again."""
-    from ..io.reading import PICTURES, open_scenes
+    from ..io.reading import open_scenes
 
-    if layer.source.path and Path(layer.source.path).suffix.lower() not in PICTURES:
+    if layer.source.path:
         with suppress(CellTransposeError):
             return open_scenes(Path(layer.source.path))
     return []
 
 
 def _own_axes(layer: Any, shape: tuple[int, ...]) -> str:
-    named = "".join(str(label)[:1] for label in layer.axis_labels) + "S" * layer.rgb
+    is_rgb = getattr(layer, "rgb", False)
+    named = "".join(str(label)[:1] for label in layer.axis_labels) + "S" * is_rgb
     with suppress(InputError):
         return check_axes(layer.metadata.get("axes") or named, shape)
     has_alpha = len(shape) == 3 and shape[-1] == 2 < min(shape[:2])
-    return guess_axes(shape, layer.rgb or has_alpha)
+    return guess_axes(shape, is_rgb or has_alpha)
 
 
 def _with_scale(calibration: Calibration, layer: Any, axes: str) -> Calibration:

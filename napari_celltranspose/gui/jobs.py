@@ -1,166 +1,126 @@
-"""The one place that starts workers.
-
-Workers never touch Qt. They put callbacks on a queue that a timer empties on the GUI thread, so
-a reply to a cancelled job or a closed panel is simply dropped. A callback that is a generator
-runs to one ``yield`` on each tick, so that the window answers in between.
-"""
+"""The one place that starts workers. They never touch Qt, and a cancelled job's reply is dropped."""
 
 from __future__ import annotations
 
 import gc
 import threading
-from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial
-from queue import SimpleQueue
 from typing import Any
 
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, QThreadPool, Signal
+from superqt.utils import FunctionWorker
 
 from ..core.errors import Cancelled
 from ..core.progress import Monitor
 
 
-@dataclass(eq=False)
+class Lane(Enum):
+    """Each lane runs its jobs in order, beside the other lanes."""
+
+    LONG = auto()
+    """What has a progress bar."""
+    CLICK = auto()
+    """The answers to gestures."""
+    EXTRA = auto()
+    """What nobody waits for. A long job cancels it."""
+    CANVAS = auto()
+    TABLE = auto()
+    GALLERY = auto()
+
+
 class Job:
-    title: str
-    work: Callable[[Job], Any]
-    done: Callable[[Any], object]
-    replies: SimpleQueue[tuple[Job, Callable[[], object]]]
-    fraction: float = 0.0
-    stop: threading.Event = field(default_factory=threading.Event)
-    thread: threading.Thread | None = None
+    def __init__(self, lane: Lane, title: str, work: Callable[[Monitor], Any]) -> None:
+        self.lane = lane
+        self.title = title
+        self.fraction = 0.0
+        self.warnings: list[Warning] = []
+        self.stop = threading.Event()
+        monitor = Monitor(partial(setattr, self, "fraction"), self.stop.is_set)
+        self.worker = FunctionWorker(_run, work, monitor)
+        self.worker.setAutoDelete(False)
 
-    @property
-    def monitor(self) -> Monitor:
-        return Monitor(partial(setattr, self, "fraction"), self.stop.is_set)
 
-    def post(self, callback: Callable[..., object], *args: Any) -> None:
-        """Have the GUI thread call this, unless the job is cancelled first."""
-        self.replies.put((self, partial(callback, *args)))
+def _run(work: Callable[[Monitor], Any], monitor: Monitor) -> Any:
+    monitor.report(0.0)
+    return work(monitor)
 
 
 class Jobs(QObject):
-    """Runs jobs in three lanes, each in order.
-
-    ``long`` is for what has a progress bar, ``click`` for the answers to gestures, and ``idle``
-    for an extra that gives way to a long job and starts again after it.
-    """
-
     changed = Signal()
-    progressed = Signal(float)
+    """A job that the user waits for began or ended."""
     failed = Signal(object)
+    warned = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
-        self._lanes: dict[str, list[Job]] = {"long": [], "click": [], "idle": []}
-        self._replies: SimpleQueue[tuple[Job, Callable[[], object]]] = SimpleQueue()
-        self._timer = QTimer(self, interval=15, timeout=self._poll)
-        self._polling = False
-        self._unfinished: Generator[None, None, None] | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self._jobs: list[Job] = []
+        self._pools = {lane: QThreadPool(maxThreadCount=1) for lane in Lane}
 
-    @property
-    def current(self) -> Job | None:
-        """The long job that is running."""
-        return next((job for job in self._lanes["long"] if not job.stop.is_set()), None)
+    def running(self, *lanes: Lane) -> Job | None:
+        """The first job in these lanes that is neither finished nor cancelled."""
+        return next((j for j in self._jobs if j.lane in lanes and not j.stop.is_set()), None)
 
     @property
     def busy(self) -> bool:
-        """Whether the user is waiting for anything."""
-        return bool(self._lanes["long"] or self._lanes["click"])
-
-    @property
-    def working(self) -> bool:
-        """Whether any worker is running."""
-        return any(
-            job.thread and job.thread.is_alive() for lane in self._lanes.values() for job in lane
-        )
+        """Whether anything but an extra is still to finish."""
+        return any(job.lane is not Lane.EXTRA for job in self._jobs)
 
     def start(
-        self, lane: str, title: str, work: Callable[[Job], Any], done: Callable[[Any], object]
-    ) -> None:
-        self._lanes[lane].append(Job(title, work, done, self._replies))
-        if lane == "long":
-            for job in [job for job in self._lanes["idle"] if job.thread and not job.stop.is_set()]:
-                job.stop.set()
-                self._lanes["idle"].append(Job(job.title, job.work, job.done, self._replies))
+        self,
+        lane: Lane,
+        title: str,
+        work: Callable[[Monitor], Any],
+        done: Callable[[Any], object] = lambda _: None,
+        failed: Callable[[Exception], object] | None = None,
+    ) -> Job:
+        """Run ``work`` in a worker, then ``done`` or ``failed`` on the GUI thread."""
+        if lane is Lane.LONG:
+            self.cancel(Lane.EXTRA)
+        job = Job(lane, title, work)
+        job.worker.returned.connect(partial(self._reply, job, done))
+        job.worker.errored.connect(partial(self._reply, job, failed or self.failed.emit))
+        job.worker.warned.connect(lambda details: job.warnings.append(details[0]))
+        job.worker.finished.connect(partial(self._finish, job))
+        self._jobs.append(job)
         # A full garbage collection with napari and torch loaded stops every thread for about 0.3 s.
         gc.freeze()
-        self._timer.start()
-        self._launch()
-        self.changed.emit()
+        self._pools[lane].start(job.worker)
+        self._announce(job)
+        return job
 
-    def cancel(self, *lanes: str) -> None:
-        for lane in lanes:
-            for job in self._lanes[lane]:
+    def cancel(self, *lanes: Lane) -> None:
+        for job in self._jobs:
+            if job.lane in lanes:
                 job.stop.set()
-        self.changed.emit()
 
-    def close(self) -> None:
-        """Cancel everything and wait for the workers to notice."""
-        self.cancel(*self._lanes)
-        for lane in self._lanes.values():
-            for job in lane:
-                if job.thread is not None:
-                    job.thread.join()
-        self._unfinished = None
+    def stop_all(self) -> None:
+        """Cancel everything, and wait for the workers to notice."""
+        self.cancel(*Lane)
+        for pool in self._pools.values():
+            pool.waitForDone()
         gc.unfreeze()
 
-    def _launch(self) -> None:
-        for name, lane in self._lanes.items():
-            if lane and lane[0].thread is None and not (name == "idle" and self._lanes["long"]):
-                lane[0].thread = threading.Thread(
-                    target=self._run, args=(lane[0],), name="celltranspose"
-                )
-                lane[0].thread.start()
-
-    def _run(self, job: Job) -> None:
-        try:
-            job.monitor.report(0.0)
-            job.post(job.done, job.work(job))
-        except Cancelled:
-            pass
-        except Exception as error:
-            job.post(_raise, error)
-
-    def _poll(self) -> None:
-        if self._polling:  # a reply can spin the event loop
+    def _reply(self, job: Job, callback: Callable[[Any], object], value: Any) -> None:
+        if job.stop.is_set() or isinstance(value, Cancelled):
             return
-        self._polling = True
+        job.stop.set()  # it is over, for whatever the callback starts
         try:
-            self._deliver()
-        finally:
-            self._polling = False
+            callback(value)
+            for warning in job.warnings:
+                if type(warning) is UserWarning:  # ours are; the others are for programmers
+                    self.warned.emit(str(warning))
+        except Exception as error:
+            self.failed.emit(error)
 
-    def _deliver(self) -> None:
-        ended = [
-            lane
-            for lane in self._lanes.values()
-            if lane and lane[0].thread and not lane[0].thread.is_alive()
-        ]
-        while self._unfinished or not self._replies.empty():
-            try:
-                if self._unfinished is None:
-                    job, reply = self._replies.get()
-                    if job.stop.is_set() or not isinstance(steps := reply(), Generator):
-                        continue
-                    self._unfinished = steps
-                for _ in self._unfinished:
-                    return
-            except Exception as error:
-                self.failed.emit(error)
-            self._unfinished = None
-        for lane in ended:
-            lane.pop(0)
-        self._launch()
-        if ended:
-            self.changed.emit()
-        if job_now := self.current:
-            self.progressed.emit(job_now.fraction)
-        if not any(self._lanes.values()):
-            self._timer.stop()
+    def _finish(self, job: Job) -> None:
+        self._jobs.remove(job)
+        job.worker.signals.deleteLater()  # or its connections would keep the reply's data alive
+        if not self._jobs:
             gc.unfreeze()
+        self._announce(job)
 
-
-def _raise(error: Exception) -> None:
-    raise error
+    def _announce(self, job: Job) -> None:
+        if job.lane in (Lane.LONG, Lane.CLICK):
+            self.changed.emit()

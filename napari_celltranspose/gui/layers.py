@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+from napari.layers import Image
 from qtpy.QtWidgets import QWidget
 
+from ..core.regions import Region
+
+_UNITS = {"um": "micrometer", "s": "second"}
 ROLE = "celltranspose"
 """The metadata key that marks a layer as ours."""
 
@@ -40,46 +45,92 @@ def undisturbed(viewer: Any) -> Iterator[None]:
         viewer.dims.point, camera.center, camera.zoom = point, centre, zoom
 
 
+def raise_ours(viewer: Any) -> None:
+    """Move our layers above any image that would hide them."""
+    layers = list(viewer.layers)
+    images = [
+        n for n, one in enumerate(layers) if isinstance(one, Image) and ROLE not in one.metadata
+    ]
+    for layer in layers[: max(images, default=0)]:
+        if ROLE in layer.metadata:
+            with undisturbed(viewer):
+                viewer.layers.move(viewer.layers.index(layer), images[-1] + 1)
+
+
+def apply_transform(layer: Any, transform: dict[str, Any]) -> None:
+    """Set only what differs, as each change redraws the layer."""
+    for name, value in transform.items():
+        now = getattr(layer, name)
+        now = getattr(now, "affine_matrix", now)
+        if name == "shear" and np.ndim(now) == 1:
+            is_same = not np.any(now) and np.array_equal(value, np.eye(len(value)))
+        elif name == "units":
+            is_same = [str(unit) for unit in now] == [_UNITS.get(u, str(u)) for u in value]
+        else:
+            is_same = np.array_equal(now, value)
+        if not is_same:
+            setattr(layer, name, value)
+
+
+def set_pixels(
+    layer: Any, sliders: dict[str, int], array: np.ndarray, place: Region, new: np.ndarray
+) -> None:
+    """Change a place of the (T, Z, Y, X) array that a Labels layer shows, and redraw only that.
+
+    ``sliders`` has the layer's axes, and where the viewer is along each.
+    """
+    differs = np.nonzero(array[place] != new)
+    if not len(differs[0]):
+        return
+    if layer is None or not layer.visible or not layer.loaded:
+        array[place] = new
+        if layer is not None:
+            layer.refresh()
+        return
+    where = {a: index + span.start for a, index, span in zip("TZYX", differs, place, strict=True)}
+    indices = (where.get(axis, np.full(len(differs[0]), index)) for axis, index in sliders.items())
+    layer.data_setitem(tuple(indices), new[differs])
+
+
 class Slot:
     """One layer that is reused for as long as the user leaves it in the viewer."""
 
     def __init__(self, viewer: Any, kind: str, name: str, **style: Any) -> None:
-        self._viewer, self._kind, self._name, self._style = viewer, kind, name, style
-        self._layer: Any = None
-        self._form: tuple[Any, ...] = ()
+        self._viewer = viewer
+        self._kind = kind
+        self._name = name
+        self._style = style
+        self._shown_name = name
+        self.held: Any = None
+        """The layer, even if the user has just closed it."""
 
     @property
     def layer(self) -> Any:
-        return self._layer if self._layer in self._viewer.layers else None
+        return self.held if self.held in self._viewer.layers else None
 
     def show(self, data: Any, transform: dict[str, Any], name: str | None = None) -> Any:
-        """Put ``data`` in the layer, making it anew if need be. A list is a pyramid."""
-        form = (len(transform["scale"]), isinstance(data, list) and id(data))
-        if self.layer is not None and form == self._form:
-            self.layer.data = data
-            for key, value in transform.items():
-                if repr(getattr(self.layer, key)) != repr(value):
-                    setattr(self.layer, key, value)
-            return self.layer
-        self.remove()
-        with undisturbed(self._viewer):
-            add = getattr(self._viewer, f"add_{self._kind}")
-            self._layer = add(
-                data,
-                name=name or self._name,
-                metadata={ROLE: self._name},
-                **self._style,
-                **transform,
-            )
-        self._form = form
-        return self._layer
+        """Put ``data`` in the layer, making it anew if need be."""
+        layer, name = self.layer, name or self._name
+        if layer is not None and layer.ndim == len(transform["scale"]):
+            layer.data = data
+            apply_transform(layer, transform)
+            if name != self._shown_name:
+                layer.name = name
+        else:
+            self.remove()
+            with undisturbed(self._viewer):
+                add = getattr(self._viewer, f"add_{self._kind}")
+                metadata = {ROLE: self._name}
+                self.held = add(data, name=name, metadata=metadata, **self._style, **transform)
+        self._shown_name = name
+        return self.held
 
     def release(self) -> None:
         """Leave the layer to the user; the next ``show`` makes another."""
-        self._layer = None
+        self.held = None
 
     def remove(self) -> None:
         if self.layer is not None:
             with undisturbed(self._viewer):
                 self._viewer.layers.remove(self.layer)
-        self._layer = None
+        self.held = None

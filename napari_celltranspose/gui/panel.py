@@ -1,260 +1,190 @@
-"""The dock widget: three steps, and one obvious thing to do next."""
+"""The dock widget: four steps, and one obvious thing to do next."""
 
 from __future__ import annotations
 
-import time
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtWidgets import QApplication, QFileDialog, QFrame, QProgressBar, QScrollArea, QWidget
+from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
 from superqt import QCollapsible
 
-from ..session.files import SUFFIX, read_session, write_session
+from ..core.progress import Monitor
+from ..project.advice import Advice, next_step
 from .adapt_step import AdaptStep
+from .advanced import Advanced
+from .canvas import Canvas
 from .context import Context
+from .current import Current
+from .gestures import Gestures
+from .hookup import Hookup
 from .image_step import ImageStep
-from .jobs import Job
+from .jobs import Lane
 from .layers import before_removing
-from .more import Advanced, Batch
+from .marks import Squares
 from .pick_step import PickStep
+from .project_bar import ProjectBar
+from .results import Results
+from .review_step import ReviewStep
 from .segment_step import SegmentStep
+from .status import Status
+from .study import Study
 from .widgets import Button, Text, column, row
 
 
 class Panel(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
-        self.context = context = Context(napari_viewer, self)
-        self.image_step = ImageStep(context)
-        self.pick_step = PickStep(context, self.image_step)
-        self.adapt_step, self.segment_step = AdaptStep(context), SegmentStep(context)
-        self.advanced, self.batch = (
-            Advanced(context, self.image_step, self.segment_step),
-            Batch(context, self.segment_step),
-        )
-        self.hint, self.message, self.bar = Text(), Text(), QProgressBar(maximum=1000)
-        self.hint.setStyleSheet("font-weight: bold;")
-        self.cancel = Button("Cancel", "Stop the running job. Nothing changes.", self._cancel)
-        self.restore = Button(
-            "Restore unsaved shots",
-            "Reopen the shots that were not saved last time.",
-            context.guarded(self._restore),
-        )
-        self.open = Button(
-            "Open shots…", "Add the shots of a saved session.", context.guarded(self._ask_open)
-        )
-        self.save = Button(
-            "Save shots…",
-            "Save the shots and settings as a session.",
-            context.guarded(self._ask_save),
-        )
-        self._running: tuple[Job | None, float] = (None, 0.0)
-        self._attached, self._shot_count = False, 0
+        self.context = context = Context(napari_viewer)
+        self.current = Current(context)
+        self.canvas = Canvas(context)
+        self.squares = Squares(context)
+        self.gestures = Gestures(context, self.canvas, self.squares)
+        self.study = Study(context, self.current, self.canvas)
+        self.project_bar = ProjectBar(context, self.current, self.canvas, self.study.add)
+        self.image_step = ImageStep(context, self.current, self.canvas)
+        self.pick_step = PickStep(context, self.current, self.canvas, self.gestures)
+        self.adapt_step = AdaptStep(context)
+        self.segment_step = SegmentStep(context)
+        self.review_step = ReviewStep(context, self.current)
+        self.advanced = Advanced(context, self.current, self.segment_step)
+        self.results = Results(context, self.review_step)
+        self.status = Status(context)
+        self.hint = Text()
+        self._hookup = Hookup()
+        self._layers_changed = QTimer(self, singleShot=True, interval=0, timeout=self._sync)
         self._lay_out()
-        context.changed.connect(self.refresh)
-        context.said.connect(self._show_message)
-        context.jobs.progressed.connect(self._show_progress)
-        self.segment_step.segment.clicked.connect(self.adapt_step.clear_preview)
-        QApplication.instance().aboutToQuit.connect(context.jobs.close)
+        self._connect()
         self._attach()
         QTimer.singleShot(300, self._warm_up)
 
     def _lay_out(self) -> None:
-        folds = []
-        for title, widget in (("Many images", self.batch), ("Advanced", self.advanced)):
-            folds.append(fold := QCollapsible(title))
-            fold.layout().setContentsMargins(0, 0, 0, 0)
-            fold.addWidget(widget)
-        body, self.scroll = QWidget(), QScrollArea(widgetResizable=True)
-        layout = column(
+        fold = QCollapsible("Advanced")
+        fold.layout().setContentsMargins(0, 0, 0, 0)
+        fold.addWidget(self.advanced)
+        body = QWidget()
+        column(
             body,
-            self.restore,
+            self.project_bar,
             self.image_step,
             self.pick_step,
             self.adapt_step,
             self.segment_step,
-            row(self.open, self.save),
-            *folds,
-        )
-        layout.setStretchFactor(self.pick_step, 1)
+            self.review_step,
+            row(self.review_step.results, self.study.export),
+            fold,
+        ).setStretchFactor(self.pick_step, 1)
+        self.scroll = QScrollArea(widgetResizable=True)
         self.scroll.setWidget(body)
         self.scroll.setFrameShape(QFrame.Shape.NoFrame)
         self.scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._progress = row(self.bar, self.cancel)
-        self._progress.layout().setStretch(0, 4)
-        column(self, self.hint, self.scroll, self._progress, self.message).setStretchFactor(
-            self.scroll, 1
-        )
+        self.hint.setStyleSheet("font-weight: bold;")
+        column(self, self.hint, self.scroll, self.status).setStretchFactor(self.scroll, 1)
         self.setMinimumWidth(340)
-        self.restore.setVisible(self.context.autosave.latest is not None)
-        self.message.hide()
+
+    def _connect(self) -> None:
+        context = self.context
+        context.changed.connect(self.refresh)
+        context.changed.connect(self.adapt_step.score_when_idle)
+        self.adapt_step.model_changed.connect(self.segment_step.follow_model)
+        self.segment_step.study_started.connect(self.results.show)
+        self.segment_step.study_done.connect(self.review_step.sort)
+        self.review_step.results_wanted.connect(self.results.show)
+        self.study.added.connect(self.results.show)
+        self.canvas.on_new_layer.append(self._bind_undo)
+        QApplication.instance().aboutToQuit.connect(context.close)
+        self.destroyed.connect(context.close)
 
     def sizeHint(self) -> QSize:
         return QSize(350, 640)
 
-    def _attach(self, on: bool = True) -> None:
-        """Listen to the viewer's layers, mouse and keys while the panel is open."""
-        if on == self._attached:
+    def _attach(self) -> None:
+        """Listen to the viewer's layers, mouse and keys while the panel can be seen."""
+        hookup, viewer = self._hookup, self.context.viewer
+        if hookup.is_attached or self.context.is_closed:
             return
-        self._attached, viewer = on, self.context.viewer
-        events = viewer.layers.events
-        changes = (
-            events.inserted,
-            events.removed,
-            events.renamed,
-            viewer.layers.selection.events.active,
-        )
-        listeners = [(emitter, self._layers_changed) for emitter in changes]
-        for emitter, listener in [*listeners, (events.removing, self._removing)]:
-            if on:
-                emitter.connect(listener)
-            else:
-                emitter.disconnect(listener)
-        callbacks = viewer.mouse_drag_callbacks
-        callbacks.append(self.pick_step.gestures.on_mouse) if on else callbacks.remove(
-            self.pick_step.gestures.on_mouse
-        )
-        for button in self.findChildren(Button):
-            if button.key:
-                viewer.bind_key(
-                    button.key,
-                    (lambda _, button=button: button.click()) if on else None,
-                    overwrite=True,
-                )
-        if on:
-            self._sync()
+        hookup.is_attached = True
+        layers, dims, camera = viewer.layers.events, viewer.dims.events, viewer.scene.camera.events
+        selection = viewer.layers.selection.events
+        changes = layers.inserted, layers.removed, layers.renamed, selection.active
+        hookup.listen(changes, self._note_layers)
+        hookup.listen([layers.removing], self._removing)
+        hookup.listen([camera.center, camera.zoom, dims.point, dims.order], self.canvas.follow_view)
+        hookup.listen([dims.ndisplay], self.canvas.follow_display)
+        hookup.add_to(viewer.mouse_drag_callbacks, self.gestures.on_mouse)
+        hookup.bind(viewer, self.findChildren(Button))
+        for slot in (self.canvas.labels, self.canvas.marks):
+            if slot.layer is not None:
+                self._bind_undo(slot.layer)
+        self._sync()
+
+    def _bind_undo(self, layer: Any) -> None:
+        """A Labels layer has an undo of its own, which would come first."""
+        self._hookup.bind(layer, [self.pick_step.undo, self.pick_step.redo])
 
     def _removing(self, _: Any) -> None:
         before_removing(self)
 
-    def _layers_changed(self, _: Any) -> None:
-        QTimer.singleShot(0, self._sync)  # napari is still in the middle of the change
+    def _note_layers(self, _: Any) -> None:
+        self._layers_changed.start()  # napari is still in the middle of the change
 
     def _sync(self) -> None:
-        self.image_step.sync()
-        self.pick_step.sync()
-        self.context.changed.emit()
+        if not self.context.is_closed:
+            self.current.sync()
+            self.context.announce()
 
     def showEvent(self, event: Any) -> None:
         self._attach()
 
     def hideEvent(self, event: Any) -> None:
-        self._attach(event.spontaneous())  # a minimised window keeps its panel
-        if not self.window().isVisible():
-            self.context.jobs.cancel("long", "click", "idle")
+        """Floating or re-docking hides the panel for a moment, so its jobs go on."""
+        if not event.spontaneous():  # a minimised window keeps its panel
+            self._hookup.release()
 
     def closeEvent(self, event: Any) -> None:
-        self._attach(False)
-        self.context.jobs.close()
+        self._shut()
 
     def event(self, event: Any) -> bool:
-        if (
-            event.type() == QEvent.Type.ParentChange and self.parent() is None
-        ):  # removed from its dock
-            self._attach(False)
-            self.context.jobs.cancel("long", "click", "idle")
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._shut()  # it was removed from its dock
         return bool(super().event(event))
+
+    def _shut(self) -> None:
+        """The masks' layer stays, as a plain layer."""
+        if not self.context.is_closed:
+            self.canvas.take_edits()
+            self.canvas.release()
+            self.current.let_go()
+            self._hookup.release()
+            self.context.close()
+            self.results.close()
 
     def _warm_up(self) -> None:
         """Load torch, the model and the kernels while the user is still looking at the image."""
-        entry = self.context.entry
+        if self.context.is_closed:
+            return
+        recipe = self.context.objects.recipe()
 
-        def work(_: Job) -> None:
-            entry.get().warm_up()
-            import_module("pandas")  # napari loads it with the first Labels layer
+        def work(_: Monitor) -> None:
+            recipe.model().warm_up()
+            for module in ("zarr", "pandas"):  # napari loads pandas with the first Labels layer
+                import_module(module)
 
-        if self._attached:
-            self.context.jobs.start("click", "Starting", work, lambda _: None)
+        self.context.jobs.start(Lane.CLICK, "Starting", work)
 
     def refresh(self) -> None:
-        context, job = self.context, self.context.jobs.current
-        self._progress.setVisible(job is not None)
-        if len(context.session.drafts) > self._shot_count:  # clear the view of the new patch
-            self.adapt_step.clear_preview()
-            if (masks := self.segment_step.results.masks.layer) is not None:
-                masks.visible = False
-        self._shot_count = len(context.session.drafts)
-        self.save.block(not context.session.drafts and "Pick a cell first.")
-        text, best = self._next_action()
-        self.hint.setText(f"{job.title}…" if job else text)
-        for button in (self.pick_step.confirm, self.adapt_step.adapt, self.segment_step.segment):
-            button.highlight(button is best)
-
-    def _next_action(self) -> tuple[str, Button | None]:
-        context, drafts, draft = (
-            self.context,
-            self.context.session.drafts,
-            self.context.session.draft,
-        )
-        unlearned = drafts is not self.adapt_step.adapted and bool(drafts)
-        if context.source is None:
-            return context.why_no_source, None
-        if unlearned and draft is not None and not draft.shot.complete:
-            return (
-                "Correct the patch, then confirm it. Green counts; orange is only proposed.",
-                self.pick_step.confirm,
-            )
-        if unlearned and len(drafts) < 3 and not self.adapt_step.adapted:
-            return f"Click another typical cell ({len(drafts)} of 3 shots), or adapt now.", None
-        if unlearned:
-            return "Press Adapt.", self.adapt_step.adapt
-        if self.segment_step.segmented == (context.entry, context.source):
-            return "Wrong somewhere? Click there and adapt again. Otherwise save the model.", None
-        if context.entry is not context.models[0]:
-            return "Press Segment.", self.segment_step.segment
-        return "Click a typical cell.", None
-
-    def _show_message(self, text: str, error: bool) -> None:
-        self.message.setStyleSheet(
-            "background: #b3261e; color: white; padding: 3px;" if error else ""
-        )
-        self.message.show_text(text)
-
-    def _show_progress(self, fraction: float) -> None:
-        if self._running[0] is not self.context.jobs.current:
-            self._running = self.context.jobs.current, time.monotonic()
-        spent = time.monotonic() - self._running[1]
-        left = round(spent * (1 - fraction) / fraction) if fraction > 0.02 and spent > 1 else None
-        self.bar.setValue(round(fraction * 1000))
-        self.bar.setFormat("%p%" if left is None else f"%p%, {left // 60}:{left % 60:02d} left")
-
-    def _cancel(self) -> None:
-        self.context.jobs.cancel("long")
-        self.adapt_step.clear_preview()
-        self.context.say("Cancelled. The model and the shots are as they were.")
-
-    def open_session(self, path: Path) -> None:
-        session, opened = self.context.session, read_session(path)
-        session.adapt_settings, session.segment_settings = (
-            opened.adapt_settings,
-            opened.segment_settings,
-        )
-        session.extend(opened.drafts)
-        self.context.say(f"Opened {len(opened.drafts)} shots.")
-
-    def save_session(self, path: Path) -> None:
-        write_session(path, self.context.session)
-        self.context.autosave.discard()
-        self.context.say(f"Saved {path}")
-
-    def _restore(self) -> None:
-        self.restore.hide()
-        if (path := self.context.autosave.latest) is not None:
-            self.open_session(path)
-            if self.context.autosave.path.exists():
-                path.unlink(missing_ok=True)
-
-    def _ask_open(self) -> None:
-        if name := QFileDialog.getOpenFileName(self, "Open a session", "", f"Sessions (*{SUFFIX})")[
-            0
-        ]:
-            self.open_session(Path(name))
-
-    def _ask_save(self) -> None:
-        if name := QFileDialog.getSaveFileName(
-            self, "Save the session", f"shots{SUFFIX}", f"Sessions (*{SUFFIX})"
-        )[0]:
-            self.save_session(Path(name))
+        context, masks = self.context, self.context.masks
+        advice = Advice(context.why_no_source) if masks is None else next_step(masks)
+        if masks is not None and not masks.exist and self.study.labels_layers():
+            advice = advice._replace(text=f"{advice.text} Or take in a Labels layer with Add.")
+        job = context.jobs.running(Lane.LONG)
+        self.hint.setText(f"{job.title}…" if job else advice.text)
+        buttons = {
+            "confirm": self.pick_step.confirm,
+            "adapt": self.adapt_step.adapt,
+            "segment": self.segment_step.segment,
+            "accept": self.review_step.accept,
+        }
+        for action, button in buttons.items():
+            button.highlight(action == advice.action)

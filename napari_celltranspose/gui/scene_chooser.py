@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QWidget
 
 from ..core.errors import CellTransposeError
 from ..io.scenes import Scene
-from .layers import ROLE, before_removing
+from .layers import before_removing
 from .scene_layers import SCENE, scene_layers
 from .widgets import Button, Choice, Text, column, row, tip
 
@@ -23,8 +23,8 @@ class SceneChooser(QWidget):
         super().__init__()
         self._viewer, self._scenes = viewer, scenes
         self._shown = 0
-        self.choice = Choice()
-        self.choice.setToolTip(tip("The image of this file that is shown. Shots are kept."))
+        self.choice = Choice(lambda: self.show_scene(self.choice.value))
+        self.choice.setToolTip(tip("The image of this file that is shown. Each keeps its masks."))
         self.previous = Button(
             "Previous", "Show the image before this one.", lambda: self.show_scene(self._shown - 1)
         )
@@ -37,7 +37,6 @@ class SceneChooser(QWidget):
         bar.layout().setStretch(1, 3)
         column(self, bar)
         self._refresh()
-        self.choice.currentIndexChanged.connect(self.show_scene)
         viewer.layers.events.removed.connect(self._on_removed)
 
     def show_scene(self, index: int) -> None:
@@ -48,9 +47,6 @@ class SceneChooser(QWidget):
             show_error(str(error))
         else:
             self._shown = index
-            for layer in self._viewer.layers:
-                if layer.metadata.get(ROLE) in ("masks", "Adapt preview", "flows", "probability"):
-                    layer.visible = False  # they belong to the scene that goes
             for data, options, kind in layers:
                 layer = getattr(self._viewer, f"add_{kind}")(data, **options)
                 if earlier:  # under the shots and the results

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.images import Image, arrange
 from ..io.folders import stem
 from ..io.scenes import Colour, Scene, sliceable
+
+if TYPE_CHECKING:
+    from ..project.images import ProjectImage
 
 SCENE, CHANNEL = "celltranspose scene", "celltranspose channel"
 """Metadata keys: the ``Opened`` that a layer is from, and which of its channels the layer shows."""
@@ -22,34 +25,44 @@ class Opened:
     scene: Scene
     title: str
     channels: list[Any]
-    """The pixels of each layer, should the user remove one; empty if there is only one layer."""
+    """The pixels that each layer was given."""
+    entry: ProjectImage | None = None
+    """The project's image, if the project opened it."""
+
+    def is_shown_by(self, layer: Any) -> bool:
+        """Whether a layer still has its pixels, which other plugins may replace."""
+        return any(layer.data is pixels for pixels in self.channels)
 
     def __deepcopy__(self, memo: Any) -> Opened:
         return self  # napari copies the metadata of a duplicated layer
 
 
-def scene_layers(scene: Scene) -> list[tuple[Any, dict[str, Any], str]]:
+def scene_layers(
+    scene: Scene, entry: ProjectImage | None = None
+) -> list[tuple[Any, dict[str, Any], str]]:
     title = " ".join(filter(None, (stem(scene.source), scene.name)))
-    if scene.axes is None:
-        about = {"name": title, "metadata": {SCENE: Opened(scene, title, [])}}
+    if scene.axes is None:  # the panel shows its guess of the axes
+        pixels = sliceable(scene.pixels())
         return [
-            (sliceable(scene.pixels()), about, "image")
-        ]  # the panel shows its guess of the axes
+            (pixels, {"name": title, "metadata": {SCENE: Opened(scene, title, [pixels])}}, "image")
+        ]
     image = scene.image()
     axes = "".join(axis for axis in "TZYX" if axis in image.axes)
     data = arrange(sliceable(image.data), image.axes, "C" + axes + "S")
     is_rgb = image.sizes["C"] == 1 and len(image.picked) == 3
     channels = [data[c, ..., s] for c in range(image.sizes["C"]) for s in range(image.sizes["S"])]
     is_split = len(image.picked) > 1 and not is_rgb
-    opened = Opened(scene, title, channels if is_split else [])
+    opened = Opened(scene, title, [], entry)
 
     def layer(pixels: Any, kind: str, metadata: dict[str, Any], **style: Any) -> tuple[Any, ...]:
+        opened.channels.append(pixels)
         about = {"name": title, "metadata": {SCENE: opened, **metadata}}
         return pixels, about | _geometry(image, axes) | style, kind
 
     if is_rgb:
         return [layer(data[0, ..., :3], "image", {}, rgb=True)]
-    if not is_split and title.lower().endswith(_LABEL_ENDINGS) and data.dtype.kind in "ui":
+    is_labels = title.lower().endswith(_LABEL_ENDINGS) and data.dtype.kind in "ui"
+    if is_labels and not is_split and entry is None:
         return [layer(channels[0], "labels", {})]
     if not is_split:
         return [layer(channels[0], "image", {}, rgb=False)]

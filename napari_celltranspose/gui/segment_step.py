@@ -1,205 +1,174 @@
-"""Step 3: segmenting the image or the view, and adjusting the thresholds."""
+"""Step 3: segmenting the view, the image or the study, and adjusting the thresholds."""
 
 from __future__ import annotations
 
-import time
-import uuid
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from ..core.errors import InputError
-from ..core.images import Image
-from ..core.settings import VOLUME_MODES, SegmentSettings
-from ..io.places import state_folder
+from ..core.progress import Monitor
+from ..core.settings import THRESHOLDS, VOLUME_MODES, SegmentSettings
+from ..project.adding import channel_shown
+from ..project.masks import Masks
+from ..project.recipe import Recipe
 from .context import Context
-from .jobs import Job
-from .results import Outcome, ResultLayers, colours_of
-from .sources import Source, visible_region
-from .table import CellTable
+from .jobs import Job, Lane
+from .sources import visible_region
 from .widgets import Button, SettingsForm, column, heading, row
 
-if TYPE_CHECKING:
-    from ..model import Model
-    from ..segmentation.plan import Plan
+_WIDEST_VIEW = 2048  # pixels
+_QUICK = 2048**2  # pixels; masks of up to so many follow the settings without being asked
 
-LIVE = ("probability_threshold", "flow_threshold", "confidence_weight", "min_size", "track")
-"""The settings that change the masks without the network."""
+
+class _Running(NamedTuple):
+    job: Job
+    recipe: Recipe
+    restart: Callable[[], None]
 
 
 class SegmentStep(QWidget):
+    study_started = Signal()
+    study_done = Signal()
+
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self._context, self.results = context, ResultLayers(context.viewer)
-        self.cell_size: float | None = None
-        """Typed by the user; None leaves it to the model."""
-        self.segmented: tuple[Any, ...] = ()
-        self.table: CellTable | None = None
+        self._context = context
+        self._running: _Running | None = None
+        self._to_update: Masks | None = None
+        self.view = Button(
+            "This view", "Segment only what is on screen.", context.guarded(self.start_view)
+        )
         self.segment = Button(
-            "Segment", "Segment the whole image with the model in use.", context.guarded(self.start)
+            "Segment", "Segment this image. What you checked stays.", context.guarded(self.start)
         )
-        self.preview = Button(
-            "This view",
-            "Segment only what is on screen of this plane.",
-            context.guarded(lambda: self.start(view_only=True)),
+        self.all = Button(
+            "Segment all",
+            "Segment every image of the project with these settings. You can review meanwhile.",
+            context.guarded(self.start_all),
         )
-        self.measure = Button(
-            "Measure",
-            "A table of the cells' positions, shapes and intensities.",
-            context.guarded(self.start_measuring),
-        )
-        self.form = SettingsForm(SegmentSettings, LIVE[:2], self.set)
-        column(
-            self, heading("3  Segment"), row(self.segment, self.preview, self.measure), self.form
-        )
+        self.form = SettingsForm(SegmentSettings, THRESHOLDS[:2], self.set)
+        column(self, heading("3  Segment"), row(self.segment, self.view, self.all), self.form)
         context.changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        context = self._context
-        busy = context.why_wait
-        for button in (self.segment, self.preview):
-            button.block(context.source is None and context.why_no_source, busy)
-        self.measure.block(self.results.masks.layer is None and "Segment first.", busy)
-        self.form.show_values(context.session.segment_settings)
-
-    def chosen_size(self) -> float | None:
-        """The size typed in; else, for a model that has none, that of the shots."""
-        from ..core.shots import typical_size
-
-        loaded = self._context.entry.loaded
-        if self.cell_size or (loaded and loaded.cell_size):
-            return self.cell_size
-        return typical_size([draft.shot for draft in self._context.session.drafts])
-
-    def start(self, view_only: bool = False) -> None:
-        context, size = self._context, self.chosen_size()
-        source, entry, tuning = (
-            context.need_source(),
-            context.entry,
-            vars(context.session.segment_settings),
-        )
-        at, region = visible_region(source, context.viewer, 2048)
-
-        def work(job: Job) -> Outcome:
-            model = entry.get().with_settings(size, **tuning)
-            image = model.view(source.image)
-            if not view_only:
-                return _segment_whole(model, source, image, job)
-            part = image.part(at.t, region)
-            return replace(
-                _segment_whole(model, source, part, job, in_memory=True), t=at.t, region=region
-            )
-
-        def done(outcome: Outcome) -> Iterator[None]:
-            yield from self._show(outcome)
-            self.segmented = () if view_only else (entry, source)
-            if tuning != vars(context.session.segment_settings):
-                self._rethreshold()
-
-        context.jobs.start("long", "Segmenting", work, done)
-
-    def _show(self, outcome: Outcome) -> Iterator[None]:
-        yield from self.results.show(outcome)
-        self._context.say(outcome.summary)
-        if self.table is not None:
-            self.table.show_table({})
+        context, masks = self._context, self._context.masks
+        self._follow_settings()
+        is_locked = masks is not None and masks.record.is_locked
+        locked = is_locked and "These masks are accepted or were taken in. Unlock them first."
+        for button in (self.segment, self.view):
+            button.block(context.why_no_image, locked, context.why_wait)
+        self.all.block(not context.project.images and "Add images first.", context.why_wait)
+        self.form.show_values(context.objects.settings)
 
     def set(self, name: str, value: Any) -> None:
-        session = self._context.session
-        session.segment_settings = session.segment_settings.changed(**{name: value})
-        if name in LIVE:
-            self._rethreshold()
+        self._context.act(partial(self._set, name, value))
 
-    def _rethreshold(self) -> None:
-        outcome, context = self.results.outcome, self._context
-        if outcome is None or outcome.result is None or self.results.masks.layer is None:
+    def _set(self, name: str, value: Any) -> None:
+        self._context.objects.configure(**{name: value})
+        masks = self._context.masks
+        if masks is not None and masks.record.origin == "model" and _is_quick(masks):
+            self._to_update = masks
+
+    def follow_model(self) -> None:
+        """Show what another model makes of the image or, if that would take long, of the view."""
+        masks = self._context.masks
+        if masks is not None and masks.exist:
+            self._to_update = masks
+            self._context.announce()
+
+    def _follow_settings(self) -> None:
+        """What is segmented always uses the settings on screen."""
+        context, running = self._context, self._running
+        if running is not None and context.jobs.running(Lane.LONG) is running.job:
+            self._to_update = None
+            if running.recipe != context.objects.recipe():
+                context.jobs.cancel(Lane.LONG)
+                running.restart()
+        elif self._to_update is not None and not context.why_wait:
+            masks, self._to_update = self._to_update, None
+            if masks == context.masks and not masks.record.is_locked:
+                (self.start if _is_quick(masks) else self.start_view)()
+
+    def start(self) -> None:
+        self._start_on(self._context.need_masks())
+
+    def _start_on(self, masks: Masks) -> None:
+        def work(monitor: Monitor) -> None:
+            masks.objects.segment(masks.image, progress=monitor.report, cancel=monitor.cancel)
+
+        self._run("Segmenting", work, lambda: _summary(masks), partial(self._start_on, masks))
+
+    def start_view(self) -> None:
+        masks = self._context.need_masks()
+        at, region = visible_region(self._context.need_source(), self._context.viewer, _WIDEST_VIEW)
+
+        def work(monitor: Monitor) -> None:
+            masks.objects.segment_region(masks, at.t, region, monitor)
+
+        self._run("Segmenting the view", work, lambda: "Segmented this view.", self.start_view)
+
+    def start_all(self) -> None:
+        context, objects = self._context, self._context.objects
+        images = sorted(context.project.images, key=lambda image: image != context.image)
+        self._check_channels()
+
+        def work(monitor: Monitor) -> None:
+            objects.segment(images, progress=monitor.report, cancel=monitor.cancel)
+
+        def done() -> str:
+            self.study_done.emit()
+            locked = sum(Masks(objects, image).record.is_locked for image in images)
+            left = f" {locked} were left, as they are accepted or were taken in." * bool(locked)
+            return f"Segmented {len(images) - locked} images.{left}"
+
+        self.study_started.emit()
+        self._run("Segmenting all", work, done, self.start_all)
+
+    def _check_channels(self) -> None:
+        """A layer that was split off a file must not stand for all of such files' channels."""
+        context, objects = self._context, self._context.objects
+        source = context.source
+        if source is None or objects.channels or objects.recipe().record.file:
             return
-        result, values = (
-            outcome.result,
-            {name: getattr(context.session.segment_settings, name) for name in LIVE},
-        )
-        if (running := context.jobs.current) is not None:
-            if running.title != "Updating the masks":
-                return
-            context.jobs.cancel("long")
+        if source.entry.record.is_array and source.image.channel_count == 1:
+            for image in context.project.images:
+                count = dict(zip(image.axes, image.shape, strict=True)).get("C", 1)
+                if count > 1:
+                    objects.channels = channel_shown(source.entry, context.project.images)
+                    if objects.channels is None:
+                        raise InputError(
+                            f"The layer on screen has one channel, but {image.name} has {count}. Show that image, and tick the ones to use under Channels."
+                        )
+                    return
 
-        def work(job: Job) -> Outcome:
-            new = result.rethreshold(progress=job.monitor.report, **values)
-            return replace(
-                outcome,
-                labels=new.labels,
-                result=new,
-                summary=_summary(
-                    int(new.labels.max()), outcome.source.titled(outcome.image), new.plan
-                ),
-            )
-
-        context.jobs.start("long", "Updating the masks", work, self._show)
-
-    def start_measuring(self) -> None:
-        context, outcome, layer = self._context, self.results.outcome, self.results.masks.layer
-        if outcome is None or outcome.region is not None:
-            raise InputError("Segment the whole image before measuring.")
-
-        def work(job: Job) -> dict[str, Any]:
-            from ..analysis.measure import measure
-
-            image = outcome.source.titled(outcome.image.with_all_channels())
-            return measure(image, outcome.finest, progress=job.monitor.report)
-
-        def done(table: dict[str, Any]) -> None:
-            layer.features = {"index": table["label"], **table}
-            if self.table is None or not self.table.is_docked:
-                self.table = CellTable(context)
-                context.viewer.window.add_dock_widget(self.table, name="Cells", area="bottom")
-            self.table.show_table(table, outcome.source, layer)
-            context.say(f"Measured {len(table['label'])} cells.")
-
-        context.jobs.start("long", "Measuring", work, done)
+    def _run(
+        self,
+        title: str,
+        work: Callable[[Monitor], None],
+        summary: Callable[[], str],
+        restart: Callable[[], None],
+    ) -> None:
+        context, recipe = self._context, self._context.objects.recipe()
+        self._running = None
+        job = context.jobs.start(Lane.LONG, title, work, lambda _: context.say(summary()))
+        self._running = _Running(job, recipe, restart)
 
 
-def _segment_whole(
-    model: Model, source: Source, image: Image, job: Job, in_memory: bool = False
-) -> Outcome:
-    from ..batch.large import segment_to_zarr
-    from ..segmentation.blocks import needs_blocks
-    from ..segmentation.result import segment_image
-
-    plan = model.plan(image, monitor=job.monitor.part(0, 0))
-    if needs_blocks(image, plan) and not in_memory:
-        path = (
-            state_folder()
-            / "results"
-            / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{uuid.uuid4().hex[:6]}_labels.zarr"
-        )
-        levels = segment_to_zarr(
-            model,
-            image,
-            path,
-            cell_size=None if plan.provisional else plan.cell_size,
-            progress=job.monitor.progress,
-            cancel=job.monitor.cancel,
-        )
-        return Outcome(
-            source, image, levels, f"Segmented in blocks. The masks are read from {path}"
-        )
-    result = segment_image(model.predictor, image, plan, job.monitor)
-    return Outcome(
-        source,
-        image,
-        result.labels,
-        _summary(int(result.labels.max()), source.titled(image), result.plan),
-        result,
-        colours_of(result),
-    )
+def _is_quick(masks: Masks) -> bool:
+    return math.prod(masks.geometry.label_shape) <= _QUICK or masks.objects.has_flows(masks)
 
 
-def _summary(count: int, image: Image, plan: Plan) -> str:
+def _summary(masks: Masks) -> str:
+    record = masks.record
+    has_choice = masks.image.for_model().channel_count > 1
     return (
-        f"Found {count} cells, assuming a size of {plan.cell_size:.0f} px"
-        + f", in {' and '.join(image.channel_labels)}" * (image.channel_count > 1)
-        + f", with {VOLUME_MODES[plan.mode]}" * (image.shape[0] > 1)
+        f"{masks.count} cells, assuming a size of {record.cell_size or 0:.0f} px"
+        + f", in {' and '.join(record.channels)}" * has_choice
+        + (f", with {VOLUME_MODES[record.volume_mode]}" if record.volume_mode else "")
         + "."
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,24 +13,12 @@ from ..core.axes import VIEWS
 from ..core.errors import InputError
 from ..core.images import Image, Location, arrange
 from ..core.regions import Region
+from ..io.scenes import sliceable
+from ..project.images import ProjectImage
 
 
 def layer_data(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
-
-
-class Stacked:
-    """Layers of one shape as the channels of one lazy array."""
-
-    def __init__(self, arrays: Sequence[Any]) -> None:
-        self._arrays = arrays
-        self.shape, self.dtype = (
-            (len(arrays), *arrays[0].shape),
-            np.result_type(*(a.dtype for a in arrays)),
-        )
-
-    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
-        return np.stack([np.asarray(array[key[1:]]) for array in self._arrays[key[0]]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +29,9 @@ class Source:
     axes: str
     """One letter for each of the layer's dimensions; an RGB layer's samples are not one."""
     image: Image
+    entry: ProjectImage
     title: str | None = None
     """Of the file, for an image whose channels are several layers."""
-    layer_names: tuple[str, ...] = ()
-    """Of the layers that the user made its channels. They say nothing of other images' stains."""
-
-    def titled(self, image: Image) -> Image:
-        """This source's image, or a pick of its channels, with the names that the user knows."""
-        if not self.layer_names or image.channel_count != len(self.layer_names):
-            return image
-        return Image(
-            image.data,
-            image.axes,
-            image.calibration,
-            image.channels,
-            channel_names=self.layer_names,
-        )
 
     @property
     def name(self) -> str:
@@ -79,6 +55,10 @@ class Source:
             [np.clip(where[axis], 0, sizes[axis] - 1) for axis in self.image.label_axes]
         )
 
+    def point(self, at: Location) -> list[int]:
+        """A pixel along the image's label axes."""
+        return [at["TZYX".index(axis)] for axis in self.image.label_axes]
+
     def world(self, t: int, zyx: Sequence[float]) -> np.ndarray:
         where = dict(zip("TZYX", (t, *zyx), strict=True))
         return np.array(self.layer.data_to_world([where.get(axis, 0) for axis in self.axes]))
@@ -91,30 +71,38 @@ class Source:
             if dims.ndisplay == 2 and shown == set(view):
                 return view
         raise InputError(
-            "Shots are picked in a flat section. Switch to the 2-D view, and roll the axes until it shows two of Z, Y and X."
+            "This works in a flat section. Switch to the 2-D view, and roll the axes until it shows two of Z, Y and X."
         )
 
-    def spread(self, array: Any, axes: str) -> Any:
+    def spread(self, array: np.ndarray, axes: str) -> np.ndarray:
         """An array with the given axes, laid out like the layer. It is shared across channels."""
         shown = self.shown_axes + "a" * ("a" in axes)
         if axes == shown:
             return array
-        if not isinstance(array, np.ndarray):
-            import dask.array as da
-
-            array = da.from_array(array, chunks=array.chunks)
         array = arrange(array, axes, shown)
         shape = [
             self.image.sizes[axis] if axis in "CS" else n
             for axis, n in zip(shown, array.shape, strict=True)
         ]
-        if not isinstance(array, np.ndarray):
-            return np.broadcast_to(array, shape)
         return np.lib.stride_tricks.as_strided(
             array,
             shape,
             [0 if axis in "CS" else step for axis, step in zip(shown, array.strides, strict=True)],
         )
+
+    def gathered(self, data: Any, shape: tuple[int, ...]) -> np.ndarray:
+        """The inverse of ``spread``, as (T, Z, Y, X), for data that must have a ``shape``."""
+        if tuple(data.shape) != shape:
+            raise InputError(f"Labels of shape {data.shape} do not fit masks of shape {shape}.")
+        return arrange(np.asarray(data), self.shown_axes, "TZYX")
+
+    def as_labels(self, data: Any) -> Any:
+        """Another layer's labels with the image's label axes, if they are laid out like this layer."""
+        for axes in (self.shown_axes, self.axes):
+            sizes = [self.image.sizes[axis] for axis in axes]
+            if axes != self.image.label_axes and list(data.shape) == sizes:
+                return arrange(sliceable(data), axes, self.image.label_axes)
+        return data
 
     def transform(self, t: int = 0, region: Region | None = None) -> dict[str, Any]:
         """Layer arguments that put an array's corner at ``region``'s, on top of the image."""
@@ -124,8 +112,10 @@ class Source:
         shear = np.eye(layer.ndim)
         shear[np.triu_indices(layer.ndim, 1)] = layer.shear if np.ndim(layer.shear) == 1 else 0
         shear = shear if np.ndim(layer.shear) == 1 else layer.shear
+        steps = dict(zip("ZYX", (span.step or 1 for span in region or ()), strict=False))
         return {
-            "scale": layer.scale[keep],
+            "axis_labels": tuple(self.shown_axes),
+            "scale": layer.scale[keep] * [steps.get(axis, 1) for axis in self.shown_axes],
             "translate": np.linalg.solve(affine, [*corner, 1])[:-1][keep],
             "rotate": layer.rotate[keep, keep],
             "shear": shear[keep, keep],
@@ -134,11 +124,14 @@ class Source:
         }
 
 
-def visible_region(source: Source, viewer: Any, largest: int) -> tuple[Location, Region]:
-    """The middle of the view, and the part of its xy plane on screen, at most ``largest`` wide."""
+def visible_region(
+    source: Source, viewer: Any, largest: float = math.inf, view: str = "YX", margin: float = 1.0
+) -> tuple[Location, Region]:
+    """The middle of the view, and the part of a section on screen, at most ``largest`` wide."""
     camera, point = viewer.scene.camera, np.array(viewer.dims.point, float)
     shown = list(viewer.dims.displayed)
     point[shown] = camera.center[-len(shown) :]
     at = source.nearest(point.tolist())
     pixel = np.linalg.norm(source.world(0, (0, 0, 1)) - source.world(0, (0, 0, 0)))
-    return at, source.image.square(at, min(largest, max(viewer.canvas.size) / camera.zoom / pixel))
+    side = margin * max(viewer.canvas.size) / camera.zoom / pixel
+    return at, source.image.square(at, min(largest, side), view)

@@ -6,13 +6,15 @@ import html
 from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
-from qtpy.QtCore import QPointF, Qt
-from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
+import numpy as np
+from qtpy.QtCore import QEvent, QObject, QPointF, Qt
+from qtpy.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap, QPolygonF
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QVBoxLayout,
@@ -47,15 +49,17 @@ class Button(QPushButton):
     """A button whose tooltip gives its shortcut or, when it is disabled, the reason."""
 
     def __init__(
-        self, text: str, help: str, action: Callable[..., object], key: str | None = None
+        self, text: str, help: str, action: Callable[..., object] | None, *keys: str
     ) -> None:
         super().__init__(text)
-        self.key, self._help = key, help + (f" Shortcut: {key}" if key else "")
-        self.clicked.connect(action)
+        self.keys = keys
+        self._help = help + (f" Shortcut: {keys[0]}" if keys else "")
+        if action is not None:
+            self.clicked.connect(action)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setToolTip(tip(self._help))
 
-    def block(self, *reasons: str | bool | None) -> None:
+    def block(self, *reasons: object) -> None:
         """Disable the button if any reason is given, and say the first."""
         reason = next((reason for reason in reasons if reason), None)
         self.setEnabled(reason is None)
@@ -71,11 +75,65 @@ class Button(QPushButton):
             self.setStyleSheet(style)
 
 
+class MenuButton(Button):
+    """A button with a menu, which is filled anew each time that it opens."""
+
+    def __init__(self, text: str, help: str, fill: Callable[[MenuButton], object]) -> None:
+        super().__init__(text, help, None)
+        self._fill = fill
+        self.setMenu(QMenu(self))
+        self.menu().aboutToShow.connect(self.fill)
+
+    def fill(self) -> None:
+        self.menu().clear()
+        self._fill(self)
+
+    def add(
+        self, text: str, action: Callable[..., object] | None = None, checked: bool | None = None
+    ) -> None:
+        item = self.menu().addAction(text.replace("&", "&&"))
+        item.setCheckable(checked is not None)
+        item.setChecked(bool(checked))
+        item.setEnabled(action is not None)
+        if action is not None:
+            item.triggered.connect(action)
+
+
+class LeavesKeys:
+    """For a list or a table, which would otherwise swallow the tools' keys once it is clicked."""
+
+    def keyPressEvent(self, event: Any) -> None:
+        event.ignore()
+
+
+class _NoWheel(QObject):
+    def eventFilter(self, watched: QObject, event: Any) -> bool:
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()
+        return True
+
+
+def ignore_wheel(widget: QWidget) -> None:
+    """Scrolling the panel must not change the value that happens to pass under the pointer."""
+    widget.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    widget.installEventFilter(_NoWheel(widget))
+
+
+def icon_of(rgb: np.ndarray) -> QIcon:
+    height, width, _ = rgb.shape
+    picture = QImage(rgb.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    return QIcon(QPixmap.fromImage(picture))
+
+
 class Choice(QComboBox):
     """A drop-down of objects, which long names cannot widen."""
 
-    def __init__(self) -> None:
+    def __init__(self, chosen: Callable[[], object]) -> None:
         super().__init__()
+        ignore_wheel(self)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.currentIndexChanged.connect(lambda _: chosen())
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._values: list[Any] = []
 
@@ -141,6 +199,7 @@ class SettingsForm(QWidget):
         for name, spec in kind.model_fields.items():
             if names is None or name in names:
                 editor = self.editors[name] = _editor(spec)
+                ignore_wheel(editor.native)
                 editor.native.setToolTip(tip(spec.description or ""))
                 editor.changed.connect(lambda value, name=name: changed(name, value))
                 layout.addRow(spec.title, editor.native)
@@ -179,6 +238,11 @@ class LossPlot(QWidget):
         self.steps = 1
         self.setFixedHeight(34)
         self.setToolTip(tip("The segmentation loss on the shots, step by step."))
+
+    def start(self, steps: int) -> None:
+        self.losses = []
+        self.steps = steps
+        self.show()
 
     def add(self, loss: float) -> None:
         self.losses.append(loss if not self.losses else 0.8 * self.losses[-1] + 0.2 * loss)

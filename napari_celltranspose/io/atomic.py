@@ -19,14 +19,22 @@ def scratch(path: Path) -> Iterator[Path]:
     """Yield a hidden path beside ``path``, and delete whatever is left there afterwards."""
     partial = path.parent / f".partial-{uuid.uuid4().hex[:8]}-{path.name}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+    finally:
+        remove(partial)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the system's errors into one that names what was being written."""
+    try:
+        yield
     except CellTransposeError:
         raise
     except OSError as error:
         raise _unwritable(path, error) from error
-    finally:
-        remove(partial)
 
 
 @contextmanager
@@ -43,7 +51,7 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[None]:
     """Keep other threads and processes from ``path``. Without ``wait``, raises filelock's Timeout."""
-    lock = FileLock(path.with_name(f".lock-{path.name}"), blocking=wait)
+    lock = FileLock(path.with_name(f".lock-{path.name}"), blocking=wait, thread_local=False)
     try:
         lock.acquire()
     except Timeout:

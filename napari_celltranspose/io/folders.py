@@ -11,6 +11,8 @@ from .reading import SUFFIXES
 
 LABEL_FOLDERS = {"data": "labels", "images": "masks"}
 """A folder of images, and the one beside it that holds their labels under the same names."""
+PROJECT_DATA = "celltranspose-data"
+"""The folder in which a project keeps its masks, models and copies of arrays."""
 _NOT_INPUTS = ("_masks", "_labels", "_overlay", "_flows")
 
 
@@ -59,13 +61,13 @@ def _search(folder: Path, searched: set[str]) -> Iterator[Path]:
     """``searched`` grows with each subfolder, so that links cannot lead in a circle."""
     entries = visible_files(folder)
     stems = {stem(path).lower() for path in entries}
-    label_folders = {
+    skipped = {PROJECT_DATA} | {
         labels for images, labels in LABEL_FOLDERS.items() if (folder / images).is_dir()
     }
     for path in entries:
         name = stem(path).lower()
         if path.is_dir() and not is_zarr(path):
-            if (real := os.path.realpath(path)) not in searched and name not in label_folders:
+            if (real := os.path.realpath(path)) not in searched and name not in skipped:
                 searched.add(real)
                 yield from _search(path, searched)
         elif path.suffix.lower() in SUFFIXES or path.is_dir():

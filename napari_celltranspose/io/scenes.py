@@ -132,7 +132,9 @@ def sliceable(data: Any) -> Any:
         return data
     import dask.array as da
 
-    return da.from_array(data, data.chunks, name=False, meta=np.empty(0, data.dtype))
+    return da.from_array(
+        data, getattr(data, "chunks", "auto"), name=False, meta=np.empty(0, data.dtype)
+    )
 
 
 def hex_colour(text: str | None) -> Colour | None:

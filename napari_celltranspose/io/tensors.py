@@ -14,8 +14,8 @@ from safetensors.numpy import save
 from ..core.errors import FileError
 from .atomic import replacing
 
-VERSIONS = {"model": 3, "session": 3, "checkpoint": 2}
-_CHECKED_SINCE = {"model": 3, "session": 3, "checkpoint": 2}
+VERSIONS = {"model": 3, "session": 2, "checkpoint": 2, "cell index": 1}
+_CHECKED_SINCE = {"model": 3, "session": 3, "checkpoint": 2, "cell index": 1}
 _KEY = "celltranspose"
 
 

@@ -128,7 +128,7 @@ def merge(store: LabelStore, t: int, piece: Piece, count: int) -> np.ndarray:
     Returns the id that each had in its block.
     """
     window, labels = piece.window, piece.block.labels
-    if extent(window) == store.view.shape == extent(piece.core):
+    if count == 0 and extent(window) == store.view.shape == extent(piece.core):
         store.write(t, window, labels)
         return np.arange(1, int(labels.max()) + 1)
     written, inner = store.read(t, window), relative(piece.core, window)

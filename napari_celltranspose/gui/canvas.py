@@ -1,0 +1,290 @@
+"""The masks on the canvas: a Labels layer that shows the project's, and takes edits back to it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from qtpy.QtCore import QTimer
+
+from ..core.errors import CellTransposeError, InputError
+from ..core.labels import as_labels
+from ..core.regions import Region, shared_places
+from ..project import edits
+from ..project.found import check_ids
+from ..project.masks import Masks
+from ..project.sheet import Sheet
+from .context import Cell, Context
+from .jobs import Lane
+from .layers import Slot, set_pixels
+from .marks import MARK_COLOURS, marks_of
+from .sources import Source
+from .window import Window, window_for
+
+_MARGIN = 1.4
+_READ_AT_ONCE = 2**26  # pixels; more are read in a worker
+_REST_MS = 80
+
+
+class Shown(NamedTuple):
+    """What the layers hold."""
+
+    source: Source
+    masks: Masks
+    window: Window
+    sheet: Sheet
+    confirmed: list[tuple[int, Region]]
+
+
+class Pixels(NamedTuple):
+    """(T, Z, Y, X) arrays over a window."""
+
+    labels: np.ndarray
+    """The layer's own data, which napari's tools and other plugins write to."""
+    saved: np.ndarray
+    """What the project had there, to tell their edits by."""
+    marks: np.ndarray
+
+
+class Canvas:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.labels = Slot(context.viewer, "labels", "masks", opacity=0.35)
+        self.marks = Slot(context.viewer, "labels", "Checked", opacity=1.0, colormap=MARK_COLOURS)
+        self.shown: Shown | None = None
+        self._pixels: Pixels | None = None
+        self._data: Any = None
+        self._is_writing = False
+        self._loading: Shown | None = None
+        self.on_new_layer: list[Any] = []
+        """Called with each layer that is made."""
+        self._edited = QTimer(singleShot=True, interval=0, timeout=self._take_and_show)
+        self._moved = QTimer(singleShot=True, interval=_REST_MS, timeout=self._take_and_show)
+        context.acting.connect(self.take_edits)
+        context.changed.connect(self.refresh)
+        context.changed.connect(self._offer_new_id)
+
+    def follow_view(self, *_: Any) -> None:
+        """The camera or a slider has moved."""
+        if self.shown is not None and not self.shown.window.is_whole:
+            self._moved.start()
+
+    def follow_display(self, *_: Any) -> None:
+        """napari draws no outlines in 3-D, and warns if it is asked to."""
+        if (layer := self.marks.layer) is not None:
+            contour = int(self._context.viewer.dims.ndisplay == 2)
+            if layer.contour != contour:
+                layer.contour = contour
+        self.follow_view()
+
+    def _take_and_show(self) -> None:
+        if not self._context.is_closed:
+            self.take_edits()
+            self.refresh()
+
+    def refresh(self, needed: bool = False) -> None:
+        """Show the masks as they are. Unless ``needed``, an image without any gets no layer."""
+        source, masks = self._context.source, self._context.masks
+        if source is None or masks is None:
+            self.clear()
+        elif needed or masks.exist or self.labels.layer is not None:
+            try:
+                self._refresh(source, masks, needed)
+            except CellTransposeError as error:
+                self.clear()
+                self._context.complain(error)
+
+    def clear(self) -> None:
+        self.take_edits()
+        self._context.jobs.cancel(Lane.CANVAS)
+        self.shown = self._pixels = self._loading = None
+        self.labels.remove()
+        self.marks.remove()
+
+    def _refresh(self, source: Source, masks: Masks, needed: bool) -> None:
+        viewer, old = self._context.viewer, self.shown
+        if old is not None and old.sheet is not masks.sheet:
+            self.take_edits()
+        confirmed = [(shot.t, shot.region) for shot in masks.shots() if shot.confirmed]
+        visible = window_for(source, viewer)
+        new = Shown(source, masks, visible, masks.sheet, confirmed)
+        if old is not None and old[:2] == new[:2] and old.window.covers(visible):
+            new = new._replace(window=old.window)
+            if new == old and not needed:
+                return  # also if the user has closed the layer
+            changes = new.sheet.changes_since(old.sheet)
+            if changes is not None and self.labels.layer is not None:
+                marked = [
+                    box
+                    for box in confirmed + old.confirmed
+                    if (box in confirmed) != (box in old.confirmed)
+                ]
+                self._update(new, changes + marked)
+                return
+        self._load(new._replace(window=window_for(source, viewer, _MARGIN)))
+
+    def _load(self, new: Shown) -> None:
+        jobs, window = self._context.jobs, new.window
+        if math.prod(window.shape) * math.prod(window.steps) <= _READ_AT_ONCE:
+            jobs.cancel(Lane.CANVAS)
+            self._show(new, _read(new))
+        elif new != self._loading or not jobs.running(Lane.CANVAS):
+            if self.shown is not None and self.shown[:2] != new[:2]:
+                self.clear()
+            jobs.cancel(Lane.CANVAS)
+            self._loading = new
+            jobs.start(
+                Lane.CANVAS, "", lambda _: _read(new), lambda pixels: self._show(new, pixels)
+            )
+
+    def _show(self, new: Shown, pixels: Pixels) -> None:
+        self.take_edits()
+        source, window = new.source, new.window
+        transform = source.transform(window.frames.start, window.region)
+        earlier = self.labels.layer, self.marks.layer
+        self.shown, self._pixels = new, pixels
+        with self._writing():
+            self._data = source.spread(pixels.labels, "TZYX")
+            layers = [
+                self.labels.show(self._data, transform, self._name(new)),
+                self.marks.show(source.spread(pixels.marks, "TZYX"), transform),
+            ]
+            layers[0].editable = not window.is_thinned
+            layers[1].editable = False
+        for layer in layers:
+            if layer not in earlier:
+                self._prepare(layer, is_labels=layer == layers[0])
+
+    def _name(self, shown: Shown) -> str:
+        kind = shown.masks.objects.name
+        name = f"{shown.source.name} masks" if kind == "cells" else kind
+        return name if shown.window.is_whole else f"{name} (in view)"
+
+    def _prepare(self, layer: Any, is_labels: bool) -> None:
+        if is_labels:
+            for emitter in (layer.events.paint, layer.events.data, layer.events.set_data):
+                emitter.connect(self._note_edit)
+            layer.events.name.connect(self._rename)
+            layer.events.selected_label.connect(self._select)
+        self.follow_display()
+        for listener in self.on_new_layer:
+            listener(layer)
+
+    def _update(self, new: Shown, changes: list[tuple[int, Region]]) -> None:
+        """Read again, and redraw, only what has changed."""
+        assert self._pixels is not None
+        pixels, window = self._pixels, new.window
+        self.shown = new
+        point = new.source.coordinates(self._context.viewer.dims.point)
+        sizes = new.source.image.sizes
+        sliders = {a: int(np.clip(round(point[a]), 0, sizes[a] - 1)) for a in new.source.shown_axes}
+        for t, box in changes:
+            if t not in window.frames or not (places := shared_places(window.region, box)):
+                continue
+            here, there = places
+            region = tuple(
+                slice(side.start + span.start, side.start + span.stop, span.step)
+                for span, side in zip(there, box, strict=True)
+            )
+            place = (slice(t - window.frames.start, t - window.frames.start + 1), *here)
+            labels = pixels.saved[place] = new.sheet.read(t, region)[None]
+            marks = marks_of(new.sheet, t, region, new.confirmed)[None]
+            with self._writing():
+                set_pixels(self.labels.layer, sliders, pixels.labels, place, labels)
+                set_pixels(self.marks.layer, sliders, pixels.marks, place, marks)
+
+    def _offer_new_id(self) -> None:
+        """So that napari's brush starts a new cell, and not a piece of cell 1."""
+        layer, cell = self.labels.layer, self._context.selected
+        if self.shown is not None and layer is not None and layer.mode == "pan_zoom":
+            with self._writing():
+                layer.selected_label = cell.label if cell else self.shown.masks.new_id()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        self._is_writing = True
+        try:
+            yield
+        finally:
+            self._is_writing = False
+
+    def _note_edit(self, _: Any) -> None:
+        if not self._is_writing:
+            self._edited.start()  # napari is still in the middle of the change
+
+    def take_edits(self) -> None:
+        """Save whatever napari's tools, or another plugin, have done to the layer."""
+        layer, shown, pixels = self.labels.held, self.shown, self._pixels
+        if layer is None or shown is None or pixels is None or self._is_writing:
+            return
+        try:
+            if layer.data is self._data:
+                _save_edits(shown, pixels.labels, pixels.saved)
+                return
+            self.shown = None
+            _save_edits(shown, shown.source.gathered(layer.data, self._data.shape), pixels.saved)
+        except InputError as error:
+            self.shown = None
+            self.release()
+            self._context.warn(f"{error} The layer {layer.name} is no longer the project's masks.")
+
+    def release(self) -> Any:
+        """Leave the layer to the user, as a copy that no longer follows the project."""
+        layer = self.labels.layer
+        if layer is not None:
+            for emitter in (layer.events.paint, layer.events.data, layer.events.set_data):
+                emitter.disconnect(self._note_edit)
+            layer.events.name.disconnect(self._rename)
+            layer.events.selected_label.disconnect(self._select)
+        self.labels.release()
+        self.shown = None
+        return layer
+
+    def _rename(self, _: Any) -> None:
+        """The layer's name is that of its kind of object."""
+        if not self._is_writing and self.labels.layer is not None:
+            context, name = self._context, self.labels.layer.name.removesuffix(" (in view)")
+            context.act(lambda: context.project.rename(context.objects, name))
+
+    def _select(self, _: Any) -> None:
+        layer, shown = self.labels.layer, self.shown
+        if not self._is_writing and layer is not None and shown is not None:
+            t = shown.source.nearest(self._context.viewer.dims.point).t
+            label = int(layer.selected_label)
+            self._context.selected = Cell(t, label) if shown.sheet.boxes(t, [label]) else None
+            self._context.selection_changed.emit()
+
+
+def _read(shown: Shown) -> Pixels:
+    window = shown.window
+    labels, marks = np.zeros(window.shape, np.uint32), np.zeros(window.shape, np.uint8)
+    for index, t in enumerate(window.frames):
+        labels[index] = shown.sheet.read(t, window.region)
+        if t in shown.sheet.checked:
+            marks[index] = marks_of(shown.sheet, t, window.region, shown.confirmed)
+    return Pixels(labels, labels.copy(), marks)
+
+
+def _save_edits(shown: Shown, labels: np.ndarray, saved: np.ndarray) -> None:
+    """Paint the pixels that differ from the ``saved`` ones, as one step."""
+    changed = labels != saved
+    frames = np.flatnonzero(changed.reshape(len(changed), -1).any(axis=1))
+    if not len(frames):
+        return
+    if shown.window.is_thinned:
+        raise InputError("The masks can only be changed while all their pixels are shown. Zoom in.")
+    values = as_labels(labels[changed])
+    check_ids(values)
+    masks = shown.masks
+    with masks.storage.db.step("Paint"):
+        for index in frames:
+            t, region, mask = edits.Shape.tight(
+                shown.window.frames[index], shown.window.region, changed[index]
+            )
+            painted = masks.sheet.read(t, region)
+            painted[mask] = labels[index][changed[index]]
+            masks.commit(edits.painted(masks.sheet, t, region, painted))
+    saved[changed] = values

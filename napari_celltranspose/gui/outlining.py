@@ -1,0 +1,165 @@
+"""The gestures that ask the model, and so are answered by a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.images import Location
+from ..core.progress import Monitor
+from ..core.regions import Region
+from ..project import picking
+from ..project.database import Step
+from ..project.edits import Shape
+from ..project.masks import Masks
+from ..project.records import ShotRecord
+from .context import Context
+from .jobs import Lane
+from .sources import visible_region
+
+if TYPE_CHECKING:
+    from ..project.proposals import Click
+    from ..segmentation.clicks import Candidate
+
+Take = Callable[["Candidate", Shape], object]
+
+
+@dataclass
+class _Offer:
+    """The other outlines for the cell that a step made."""
+
+    click: Click
+    outlines: cycle[Candidate]
+    take: Take
+    step: Step | None = None
+
+
+class Outliner:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._offer: _Offer | None = None
+
+    def add(self, masks: Masks, at: Location, view: str) -> None:
+        sheet = masks.sheet
+        find = lambda click: click.free_outlines(sheet)  # noqa: E731
+        self._outline(masks, at, view, find, lambda _, shape: masks.add_shape(shape))
+
+    def grow(self, masks: Masks, at: Location, view: str, box: Region, mask: np.ndarray) -> None:
+        """Add the cell of a volume of which the user drew one section."""
+
+        def find(_: Click) -> list[Candidate]:
+            from ..segmentation.clicks import Candidate
+
+            return [Candidate(box, mask)]
+
+        self._outline(masks, at, view, find, lambda _, shape: masks.draw_shape(shape))
+
+    def pick(self, masks: Masks, at: Location, view: str, stroke: np.ndarray) -> None:
+        is_click = len(stroke) == 1
+
+        def find(click: Click) -> list[Candidate]:
+            if found := click.outlines() if is_click else click.outlines_in(stroke):
+                return found
+            raise InputError(
+                "No cell was found there. Hold Shift and drag a box or a loop around it."
+            )
+
+        def take(outline: Candidate | None, shape: Shape | None) -> None:
+            shot = picking.pick(masks, at, view, shape)
+            self._start(masks, shot, None if outline is None else outline.channel)
+            self._context.say(f"Picked a cell of {shot.cell_size or 0:.0f} px.")
+
+        def on_turn(_: object) -> None:
+            """An earlier click may have outlined this cell by now."""
+            if is_click and masks.sheet.label_at(at):
+                take(None, None)
+            else:
+                self._outline(masks, at, view, find, take)
+
+        def measure_limits(_: Monitor) -> None:
+            masks.objects.picked(masks.objects.recipe(), masks.image).limits(at.t)
+
+        self._run(measure_limits, on_turn)
+
+    def suggest(self) -> None:
+        masks = self._context.need_masks()
+        at, _ = visible_region(self._context.need_source(), self._context.viewer)
+        taken = [shot.region for shot in masks.shots() if shot.t == at.t]
+
+        def done(square: Any) -> None:
+            with masks.storage.db.step("Suggest"):
+                shot = picking.add_shot(masks, square)
+            self._start(masks, shot, None)
+            self._context.shot_chosen.emit(shot)
+            self._context.say("The model is least sure here. Correct the patch, then confirm it.")
+
+        self._run(lambda monitor: _click(masks, at, "YX").least_sure(taken, monitor), done)
+
+    @property
+    def has_next(self) -> bool:
+        offer = self._offer
+        return offer is not None and offer.step == self._context.project.storage.db.to_undo
+
+    def next_outline(self) -> None:
+        """Put the next outline in place of the last, unless the user has moved on."""
+        if (offer := self._offer) is None:
+            return
+        outline = next(offer.outlines)
+
+        def swap(shape: Shape) -> None:
+            if self._offer is offer and self.has_next:
+                with self._context.project.storage.db.transaction():
+                    self._context.project.undo()
+                    self._take(offer, outline, shape)
+
+        self._run(lambda monitor: offer.click.whole_cell(outline, monitor), swap)
+
+    def _outline(
+        self,
+        masks: Masks,
+        at: Location,
+        view: str,
+        find: Callable[[Click], list[Candidate]],
+        take: Take,
+    ) -> None:
+        def work(monitor: Monitor) -> tuple[Click, list[Candidate], Shape]:
+            click = _click(masks, at, view)
+            found = find(click)
+            return click, found, click.whole_cell(found[0], monitor)
+
+        def done(reply: tuple[Click, list[Candidate], Shape]) -> None:
+            click, (best, *others), shape = reply
+            offer = _Offer(click, cycle([*others, best]), take)
+            self._take(offer, best, shape)
+            self._offer = offer if others else None
+
+        self._run(work, done)
+
+    def _take(self, offer: _Offer, outline: Candidate, shape: Shape) -> None:
+        offer.take(outline, shape)
+        offer.step = self._context.project.storage.db.to_undo
+
+    def _start(self, masks: Masks, shot: ShotRecord, channel: int | None) -> None:
+        self._context.shot_number = shot.number
+        self._run(lambda monitor: picking.propose(masks, shot, channel, monitor), lambda _: None)
+
+    def _run(self, work: Callable[[Monitor], Any], done: Callable[[Any], object]) -> None:
+        def reply(value: Any) -> None:
+            self._context.acting.emit()
+            done(value)
+            self._context.announce()
+
+        self._context.jobs.start(Lane.CLICK, "Outlining", work, reply)
+
+
+def _click(masks: Masks, at: Location, view: str) -> Click:
+    """This imports torch, so it is for workers."""
+    masks.objects.recipe().model()
+    from ..project.proposals import Click
+
+    return Click.on(masks, at, view)

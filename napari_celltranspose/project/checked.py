@@ -1,0 +1,123 @@
+"""What the user checked, in small chunks. A pixel is unchecked, background, or a cell's id."""
+
+from __future__ import annotations
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.labels import cell_boxes
+from ..core.regions import Region, around, extent, from_ends, shared_places
+from .found import Found
+
+UNCHECKED = 0
+BACKGROUND = 2**32 - 1
+SAME_CELL = 0.5
+"""Two masks that share more than this of the smaller one are takes on the same cell."""
+
+Corner = tuple[int, ...]
+"""A chunk's first pixel along z, y and x."""
+
+
+class Cell(NamedTuple):
+    box: Region
+    area: int
+
+
+def chunks_over(region: Region, shape: tuple[int, ...]) -> Iterator[tuple[Corner, Region]]:
+    """The corner and box of each chunk that meets a region of a (Z, Y, X) frame."""
+    sides = (16, 64, 64) if shape[0] > 1 else (1, 256, 256)
+    starts = (
+        range(span.start // n * n, span.stop, n) for span, n in zip(region, sides, strict=True)
+    )
+    for corner in product(*starts):
+        yield corner, from_ends(zip(corner, np.minimum(np.add(corner, sides), shape), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Some checked pixels, and how they lie over the found labels."""
+
+    box: Region
+    values: np.ndarray
+    cells: dict[int, Cell]
+    overlaps: dict[tuple[int, int], int]
+    """The pixels that each found id shares with each checked value."""
+
+    @classmethod
+    def of(cls, box: Region, values: np.ndarray, under: np.ndarray | None) -> Chunk:
+        ids, ends, areas = cell_boxes(np.where(values == BACKGROUND, 0, values), box)
+        cells = {
+            label: Cell(from_ends(box), area)
+            for label, box, area in zip(ids.tolist(), ends, areas.tolist(), strict=True)
+        }
+        overlaps = {}
+        if under is not None:
+            both = (values != UNCHECKED) & (under > 0)
+            pairs = under[both].astype(np.uint64) << 32 | values[both]
+            for pair, count in zip(*np.unique(pairs, return_counts=True), strict=True):
+                overlaps[divmod(int(pair), 2**32)] = int(count)
+        return cls(box, values, cells, overlaps)
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(self.values.astype("<u4").tobytes(), 1)
+
+
+def values_of(saved: bytes, box: Region) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(saved), "<u4").reshape(extent(box))
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedFrame:
+    """The checked chunks of one frame."""
+
+    t: int
+    found: Found | None
+    chunks: dict[Corner, Chunk]
+
+    @cached_property
+    def cells(self) -> dict[int, Cell]:
+        """The user's cells."""
+        cells: dict[int, Cell] = {}
+        for chunk in self.chunks.values():
+            for label, part in chunk.cells.items():
+                if other := cells.get(label):
+                    part = Cell(around([part.box, other.box]), part.area + other.area)
+                cells[label] = part
+        return cells
+
+    @cached_property
+    def hidden(self) -> frozenset[int]:
+        """The found cells that give way: mostly checked over, or another take on a user's cell."""
+        if self.found is None or not self.chunks:
+            return frozenset()
+        shared: Counter[tuple[int, int]] = Counter()
+        for chunk in self.chunks.values():
+            shared.update(chunk.overlaps)
+        covered: Counter[int] = Counter()
+        replaced = set(self.cells)
+        for (label, value), count in shared.items():
+            covered[label] += count
+            if value != BACKGROUND and count > SAME_CELL * self.cells[value].area:
+                replaced.add(label)
+        rows = self.found.among(self.t, covered.keys() | replaced)
+        return frozenset(
+            label
+            for label, area in zip(self.found.ids[rows.number].tolist(), rows.area, strict=True)
+            if label in replaced or covered[label] > SAME_CELL * area
+        )
+
+    def read(self, region: Region) -> np.ndarray:
+        """The checked values of a region, whose slices may have steps."""
+        values = np.zeros(extent(region), np.uint32)
+        for chunk in self.chunks.values():
+            if places := shared_places(region, chunk.box):
+                here, there = places
+                values[here] = chunk.values[there]
+        return values

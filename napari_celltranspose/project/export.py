@@ -1,0 +1,130 @@
+"""Writing a project's masks as the files that a batch writes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import __version__
+from ..batch.exports import Labelled, image_facts, publish
+from ..batch.names import Names
+from ..batch.outputs import Outputs, written_files
+from ..batch.records import ENDING, Record, contents_digest, read_records
+from ..batch.summary import write_summary
+from ..core.errors import FileError
+from ..core.label_store import LabelStore
+from ..core.progress import Monitor
+from ..io.atomic import remove
+from .labels import Labels
+from .masks import Masks
+from .objects import Objects
+from .problems import Problems
+from .tables import measured
+
+_HELD_IN_MEMORY = 2**25  # pixels
+
+
+class Export:
+    """One kind of object's results in one folder."""
+
+    def __init__(
+        self, objects: Objects, folder: Path, exports: Sequence[str], overwrite: bool
+    ) -> None:
+        self._objects = objects
+        self._folder = folder
+        self._exports = exports
+        self._overwrite = overwrite
+        self._owner = {"project": objects.catalogue.project_id, "objects": objects.id}
+        self._records = read_records(folder)
+        paths = (record.path for record in objects.catalogue.records().values())
+        self._inputs = {Path(path) for path in paths if path is not None}
+
+    def run(self, problems: Problems, monitor: Monitor) -> list[Path]:
+        """Returns the label files."""
+        every = (Masks(self._objects, image) for image in self._objects.catalogue.listed())
+        present = [masks for masks in every if masks.exist]
+        names = Names([masks.image.path or Path() for masks in present], self._records)
+        written = []
+        try:
+            self._remove_others({masks.image.id for masks in present})
+            for masks, part in monitor.each(present):
+                with problems.noting(masks.image.name):
+                    written.append(self._write(masks, names, part))
+        finally:
+            write_summary(self._folder, with_table="table" in self._exports)
+        if partial := [m.image.name for m in present if m.record.origin == "part"]:
+            warnings.warn(
+                f"Only a part of {partial[0]} is segmented, so its results are incomplete."
+                + f" So it is with {len(partial) - 1} more." * (len(partial) > 1),
+                stacklevel=3,
+            )
+        return written
+
+    def _write(self, masks: Masks, names: Names, monitor: Monitor) -> Path:
+        image, scene = masks.image.open(), masks.image.scene()
+        with masks.storage.db.lock:
+            sheet, record, summary = masks.sheet, masks.record, masks.summary
+        job = {
+            **self._owner,
+            "image": masks.image.id,
+            "revision": summary.revision,
+            "about": masks.image.record.model_dump(include={"calibration", "title", "companions"}),
+            "model_sha256": record.model_sha256,
+            "software": __version__,
+        }
+        name = names.of(scene)
+        outputs = Outputs.of(scene, self._folder, name, self._exports, job)
+        with outputs.reserved(self._records.get(name, {})):
+            outputs.check(overwrite=True, inputs=self._inputs)
+            is_current = self._check_replaceable(outputs, record.file_digest)
+            outputs.include_written()
+            missing = [kind for kind, path in outputs.files.items() if not path.exists()]
+            if is_current and not missing:
+                return outputs.files["labels"]
+            labels = Labels(sheet, image.label_axes)
+            store = LabelStore(labels if labels.size > _HELD_IN_MEMORY else labels[:], image)
+            waiting = Monitor(cancel=monitor.cancel)
+            labelled = Labelled(image, store, lambda: measured(masks.image, sheet, waiting).table)
+            facts = {
+                "cells": summary.cells,
+                "cell_size_px": record.cell_size,
+                "volume_mode": record.volume_mode,
+                **image_facts(image),
+                "channels_used": record.channels,
+                "corrected": summary.has_corrections or record.is_locked,
+            }
+            publish(labelled, sheet.largest_id, outputs, facts, monitor)
+        return outputs.files["labels"]
+
+    def _check_replaceable(self, outputs: Outputs, loaded: str | None) -> bool:
+        """Raise if the label file holds what the project does not. True if it is up to date."""
+        path, record = outputs.written().get("labels"), outputs.record()
+        if path is None:
+            return False
+        digest = contents_digest(path)
+        is_as_written = self._is_ours(record) and digest == record.get("labels_digest")
+        if not (self._overwrite or is_as_written or digest == loaded):
+            cause = (
+                "was changed since it was exported"
+                if self._is_ours(record)
+                else "is from another job"
+            )
+            raise FileError(
+                f"{path} {cause}, and may hold corrections. Take it in as masks, choose another folder, or use overwrite=True (--overwrite)."
+            )
+        return is_as_written and outputs.is_same_job()
+
+    def _is_ours(self, record: Record) -> bool:
+        return self._owner.items() <= record["job"].items()
+
+    def _remove_others(self, exported: set[int]) -> None:
+        """Take back what was exported earlier for images that are now removed, or without masks."""
+        for name, record in list(self._records.items()):
+            if not self._is_ours(record) or record["job"]["image"] in exported:
+                continue
+            files = written_files(self._folder, name, record)
+            if "labels" not in files or contents_digest(files["labels"]) == record["labels_digest"]:
+                for path in (*files.values(), self._folder / (name + ENDING)):
+                    remove(path)
+                del self._records[name]

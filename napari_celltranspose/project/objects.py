@@ -1,0 +1,334 @@
+"""A kind of object, with its own channels, shots and models."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.channels import Channels
+from ..core.errors import InputError
+from ..core.images import Image
+from ..core.intensity import GivenLimits, check_limits
+from ..core.progress import Cancel, Monitor, Progress
+from ..core.regions import Region
+from ..core.settings import SegmentSettings, check_cell_size
+from ..core.shots import Shot
+from ..io.tables import Table
+from .catalogue import Catalogue
+from .images import ProjectImage
+from .masks import Masks
+from .models import ModelFiles, import_model
+from .problems import Problems
+from .recipe import Recipe
+from .records import ModelRecord, ObjectsRecord, ShotRecord
+from .shots import Shots
+
+if TYPE_CHECKING:
+    from ..model import Model
+    from .segmenting import Latest
+
+_VIEWS_KEPT = 4
+
+
+class Objects:
+    """A kind of object, such as cells or nuclei. Get one from `Project.objects`.
+
+    Examples
+    --------
+    >>> cells = project.objects("cells", channels=["DAPI"])
+    >>> cells.segment()
+    >>> cells.masks(project.images[0]).confirm((120, 84))
+    >>> cells.adapt()
+    >>> cells.segment()
+    >>> table = cells.table()
+    """
+
+    def __init__(self, number: int, catalogue: Catalogue, files: ModelFiles) -> None:
+        self.id = number
+        self.catalogue = catalogue
+        self.storage = catalogue.storage
+        self.files = files
+        self.shot_store = Shots(self.storage, number)
+        self.latest: Latest | None = None
+        # An image remembers its intensity limits, which are slow to measure.
+        self._picked = lru_cache(_VIEWS_KEPT)(lambda recipe, image, _: recipe.picked(image))
+        self._seen = lru_cache(_VIEWS_KEPT)(Recipe.seen)
+
+    @property
+    def name(self) -> str:
+        return self.record.name
+
+    @property
+    def channels(self) -> tuple[int | str, ...] | None:
+        """The channels to use, by name or number. With None, the model or its shots decide."""
+        return self.record.channels
+
+    @channels.setter
+    def channels(self, channels: Channels) -> None:
+        picks = None if channels is None else np.atleast_1d(np.asarray(channels, object)).tolist()
+        if picks == [] or not all(isinstance(c, (int, np.integer, str)) for c in picks or ()):
+            raise InputError(f"Channels are names, or numbers from 0, not {channels!r}.")
+        self.change(channels=picks and tuple(c if isinstance(c, str) else int(c) for c in picks))
+
+    @property
+    def limits(self) -> tuple[tuple[float, float], ...] | None:
+        """The intensities that map to 0 and 1. With None, they are measured in each image."""
+        return self.record.limits
+
+    @limits.setter
+    def limits(self, limits: GivenLimits) -> None:
+        self.change(limits=None if limits is None else check_limits(limits))
+
+    @property
+    def model(self) -> Model:
+        """The model in use, with its settings. Setting it copies a model into the project."""
+        return self.recipe().model()
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        self.use(model, "Opened model")
+
+    @property
+    def settings(self) -> SegmentSettings:
+        """Those of the model in use. `segment` and `configure` change them."""
+        return self.recipe().record.settings
+
+    @property
+    def shots(self) -> list[Shot]:
+        """What `adapt` learns from: each patch in which something is checked."""
+        return [shot for _, shot in self.learnable()]
+
+    def masks(self, image: ProjectImage | int | str) -> Masks:
+        """The masks of one of the project's images, given as itself or by its id or name."""
+        return Masks(self, self.catalogue.find(image))
+
+    def configure(self, cell_size: float | None = None, **settings: Any) -> None:
+        """Change the model's cell size and ``SegmentSettings``. A size of 0 is automatic again."""
+        with self.storage.db.transaction():
+            record = self.record
+            old = record.models[record.model]
+            size = old.given_size if cell_size is None else cell_size and check_cell_size(cell_size)
+            models = list(record.models)
+            models[record.model] = old.changed(
+                given_size=size or None, settings=old.settings.changed(**settings)
+            )
+            self.change(models=tuple(models))
+
+    def segment(
+        self,
+        images: Iterable[ProjectImage] | ProjectImage | None = None,
+        *,
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+        **settings: Any,
+    ) -> None:
+        """Fill in the masks with the model in use. What is checked stays as it is.
+
+        Accepted and loaded masks are left alone, and so are those that this model and these
+        settings made already. So a call that was interrupted goes on where it stopped.
+
+        Parameters
+        ----------
+        images : sequence of ProjectImage, optional
+            All of `Project.images`, if omitted.
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+        **settings
+            ``cell_size`` and ``SegmentSettings``. They are kept, as by `configure`.
+
+        Raises
+        ------
+        CellTransposeError
+            After all the other images are done, if some could not be segmented.
+        """
+        import_model()
+        from .segmenting import segment_whole
+
+        self.configure(**settings)
+        recipe, problems = self.recipe(), Problems("segmented")
+        due = [masks for masks in self._masks_of(images) if self.is_due(masks, recipe)]
+        for masks, part in Monitor(progress, cancel).each(due):
+            with problems.noting(masks.image.name):
+                if self.is_due(masks, recipe):
+                    self.latest = segment_whole(masks, recipe, self.latest, part)
+        problems.raise_any()
+
+    def adapt(self, **options: Any) -> Model:
+        """Learn from the shots in one full run, and use the result from now on.
+
+        It always starts from the bundled or opened model, so no shot is learned twice.
+
+        Parameters
+        ----------
+        **options
+            As for `Model.adapt`: ``seed``, ``recipe``, ``progress``, ``cancel`` and settings.
+
+        Returns
+        -------
+        Model
+            The new `model`. It has the thresholds of the one before.
+        """
+        with self.storage.db.lock:
+            record, learned = self.record, self.shots_digest()
+        if not (shots := self.shots):
+            raise InputError(
+                "Adapting needs a shot. Confirm the patch around a typical cell first."
+            )
+        origin = record.models[record.model].origin
+        if options.get("recipe", "default") == "default":
+            options = record.adapting.model_dump() | options
+        adapted = self.files.get(record.models[origin]).adapt(shots, **options)
+        number = 1 + sum(bool(model.learned) for model in record.models)
+        title = f"Adapted {number} ({sum(shot.cell_count for shot in shots)} cells)"
+        new = self.files.keep(adapted, title)
+        self._append(new.changed(origin=origin, learned=learned, settings=self.settings))
+        return self.model
+
+    def table(
+        self,
+        images: Iterable[ProjectImage] | ProjectImage | None = None,
+        *,
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+    ) -> Table:
+        """One row for each cell in each frame of the masks as they are now.
+
+        Parameters
+        ----------
+        images : sequence of ProjectImage, optional
+            All of `Project.images`, if omitted.
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        dict of str to array
+            ``image``, the columns of `measure` for every channel, ``confidence`` and ``corrected``.
+            A column that an image lacks is NaN in its rows.
+        """
+        from .tables import joined
+
+        present = [masks for masks in self._masks_of(images) if masks.exist]
+        parts = Monitor(progress, cancel).each(present)
+        return joined([masks.table(progress=part.report) for masks, part in parts])
+
+    def load(
+        self,
+        path: str | PathLike[str],
+        *,
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+    ) -> list[ProjectImage]:
+        """Take in a batch's results, a labelled folder, or the shots of a session file.
+
+        Parameters
+        ----------
+        path : path
+            The folder or the file.
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        list of ProjectImage
+            Those that got masks. They are added to the project if need be. Empty for a session.
+        """
+        from .sessions import take_session
+        from .taking import take_folder
+
+        path = Path(path).expanduser()
+        if path.is_dir():
+            return take_folder(self, path, Monitor(progress, cancel))
+        take_session(self, path)
+        return []
+
+    # What follows is for the panel and the rest of the project.
+
+    @property
+    def record(self) -> ObjectsRecord:
+        return self.storage.get(f"objects/{self.id}", ObjectsRecord)
+
+    def change(self, **changes: object) -> None:
+        with self.storage.db.transaction():
+            self.storage.put(f"objects/{self.id}", self.record.changed(**changes), undoable=False)
+
+    def recipe(self) -> Recipe:
+        """A model without a size of its own takes that of the shots."""
+        record = self.record
+        model = record.models[record.model]
+        size = model.given_size or (None if model.own_size else self.shot_store.typical_size())
+        return Recipe(self.files, model, size, record.channels, record.limits)
+
+    def picked(self, recipe: Recipe, image: ProjectImage) -> Image:
+        return self._picked(recipe.for_reading(), image, image.record)
+
+    def seen(self, recipe: Recipe, image: ProjectImage) -> Image:
+        return self._seen(recipe.for_reading(), self.picked(recipe, image))
+
+    def is_due(self, masks: Masks, recipe: Recipe) -> bool:
+        """Whether segmenting would do anything to an image."""
+        record = masks.record
+        return not record.is_locked and record.recipe != recipe.digest(masks.image.record)
+
+    def has_flows(self, masks: Masks) -> bool:
+        """Whether other thresholds would need no network."""
+        flows = masks.image.id, self.recipe().digest(masks.image.record, thresholds=False)
+        return self.latest is not None and self.latest[:2] == flows
+
+    def segment_region(self, masks: Masks, t: int, region: Region, monitor: Monitor) -> None:
+        """Segment a region of a plane or, in a volume, the cells that reach into it."""
+        recipe = self.recipe()
+        model = recipe.model()
+        from .segmenting import segment_part
+
+        image = model.view(self.seen(recipe, masks.image))
+        plan = model.plan(image, monitor=monitor.part(0, 0))
+        segment_part(masks, recipe, image, t, region, plan, monitor)
+
+    def origin(self) -> Model:
+        """The model that adapting starts from."""
+        record = self.record
+        return self.files.get(record.models[record.models[record.model].origin])
+
+    def use(self, model: Model, title: str) -> None:
+        record = self.files.keep(model, title)
+        with self.storage.db.transaction():
+            models = self.record.models
+            known = [n for n, other in enumerate(models) if other == record.changed(origin=n)]
+            if known:
+                self.change(model=known[0])
+            else:
+                self._append(record.changed(origin=len(models)))
+
+    def _append(self, model: ModelRecord) -> None:
+        with self.storage.db.transaction():
+            models = self.record.models
+            self.change(models=(*models, model), model=len(models))
+
+    def shots_digest(self) -> str:
+        record = self.record
+        shots = [(shot.number, shot.contents) for shot in self.shot_store.records()]
+        return f"{zlib.crc32(ascii((shots, record.channels, record.limits)).encode()):08x}"
+
+    def learnable(self) -> list[tuple[ShotRecord, Shot]]:
+        """A shot's image is read again only if other channels, limits or spacing are wanted now."""
+        recipe, found = self.recipe(), []
+        for record in self.shot_store.records():
+            image = self.catalogue.image(record.image)
+            is_as_kept = record.read_as in (None, recipe.reading_digest(image.record))
+            shot = self.shot_store.shot(record, None if is_as_kept else self.picked(recipe, image))
+            if shot.known.any():
+                found.append((record, shot))
+        return found
+
+    def _masks_of(self, images: Iterable[ProjectImage] | ProjectImage | None) -> list[Masks]:
+        if images is None:
+            return [Masks(self, image) for image in self.catalogue.listed()]
+        given = [images] if isinstance(images, (ProjectImage, str, int)) else images
+        return [self.masks(image) for image in given]

@@ -1,0 +1,398 @@
+"""The project: one folder that holds a study, and is saved as the user works."""
+
+from __future__ import annotations
+
+import shutil
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import Timeout
+from psygnal import Signal, SignalGroup
+
+from ..batch.outputs import check_exports
+from ..core.calibration import Spacing
+from ..core.channels import Channels
+from ..core.errors import CellTransposeError, FileError, InputError
+from ..core.images import Image
+from ..core.progress import Cancel, Monitor, Progress
+from ..io.atomic import locked, remove, replacing, writing_to
+from ..io.folders import PROJECT_DATA
+from . import adding, moving, recent
+from .catalogue import Catalogue, safe_name
+from .header import NAME, Header, is_project, read_header, write_header
+from .images import ProjectImage
+from .models import ModelFiles
+from .objects import Objects
+from .problems import Problems
+from .records import ObjectsRecord
+from .sessions import SUFFIX
+from .storage import Pair, Storage
+
+StrPath = str | PathLike[str]
+
+
+class Events(SignalGroup):
+    """Each is emitted once a change is saved, in the thread that made it."""
+
+    images = Signal()
+    """One was added, removed or described."""
+    objects = Signal()
+    """A kind of object, its settings, its models or its shots."""
+    masks = Signal(int, int)
+    """With the ids of the kind of object and of the image."""
+
+
+class Project:
+    """A study's images, with their masks, shots and models. Make one with `Project.open`.
+
+    Attributes
+    ----------
+    folder : Path
+    events : psygnal.SignalGroup
+        With the signals ``images``, ``objects`` and ``masks``.
+
+    Examples
+    --------
+    >>> with Project.open("study") as project:
+    ...     images = project.add("plate1")
+    ...     cells = project.objects("cells")
+    ...     cells.segment()
+    ...     cells.masks(images[0]).delete((120, 84))
+    ...     project.export("results", exports=["table", "rois"])
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.events = Events()
+        self._objects: dict[int, Objects] = {}
+        with ExitStack() as stack:
+            self._lock(stack)
+            self._header = self._read_or_start()
+            self.storage = Storage(folder / PROJECT_DATA)
+            stack.callback(self.storage.db.close)
+            self.catalogue = Catalogue(self.storage, self._header.id)
+            self._files = ModelFiles(self.storage.folder / "models")
+            if self._header.home != str(folder):
+                moving.follow(self.catalogue, Path(self._header.home), folder)
+            self._save_header(home=str(folder))
+            self.storage.sweep()
+            self.catalogue.sweep()
+            self.storage.db.committed.connect(self._announce)
+            self._closing = stack.pop_all()
+
+    @classmethod
+    def open(cls, path: StrPath | None = None) -> Project:
+        """Open a project, or make it if it is missing.
+
+        Parameters
+        ----------
+        path : path, optional
+            Its folder. With none, or a session file of release 0.2, it is a new unnamed project in
+            the user's state folder.
+
+        Returns
+        -------
+        Project
+            Close it, or use it in a ``with`` block. Until then nobody else can open it.
+        """
+        given = recent.unnamed_folder() if path is None else Path(path).expanduser().resolve()
+        if given.suffix != SUFFIX:
+            return cls(given.parent if given.name == NAME else given)
+        with ExitStack() as stack:
+            project = stack.enter_context(cls.open())
+            project.objects().load(given)
+            stack.pop_all()
+        return project
+
+    def _lock(self, stack: ExitStack) -> None:
+        if self.folder.is_file():
+            raise FileError(f"{self.folder} is a file, but a project is a folder.")
+        try:
+            stack.enter_context(locked(self.folder / NAME, wait=False))
+        except Timeout as error:
+            raise FileError(
+                f"The project {self.folder} is already open, in another window or program. Close it there first."
+            ) from error
+
+    def _read_or_start(self) -> Header:
+        data = self.folder / PROJECT_DATA
+        if not is_project(self.folder):
+            with writing_to(data):
+                data.mkdir(exist_ok=True)
+            return Header(home=str(self.folder))
+        header = read_header(self.folder)
+        if not (data / "project.sqlite").is_file():
+            raise FileError(
+                f"{self.folder} lacks its {PROJECT_DATA}. Copy the whole project again."
+            )
+        return header
+
+    def _save_header(self, **changes: object) -> None:
+        changed = self._header.changed(**changes)
+        if changed != self._header or not is_project(self.folder):
+            write_header(self.folder, changed)
+            self._header = changed
+
+    def close(self) -> None:
+        """Let others open it. There is nothing to save."""
+        self._closing.close()
+        if self.is_unnamed and not self.has_work:
+            remove(self.folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def is_unnamed(self) -> bool:
+        return recent.is_unnamed(self.folder)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether any image has had masks."""
+        return self._header.first_image is not None
+
+    @property
+    def last_shown(self) -> ProjectImage | None:
+        """The image that the panel was left at or, failing that, the first."""
+        images, shown = self.images, int(self.storage.db.get("shown") or 0)
+        return next((image for image in images if image.id == shown), next(iter(images), None))
+
+    @last_shown.setter
+    def last_shown(self, image: ProjectImage) -> None:
+        self.storage.db.put("shown", b"%d" % image.id, undoable=False)
+
+    @property
+    def images(self) -> list[ProjectImage]:
+        """In the order that they were added."""
+        return self.catalogue.listed()
+
+    @property
+    def kinds(self) -> list[Objects]:
+        """Every kind of object."""
+        numbers = [int(key.partition("/")[2]) for key in self.storage.db.scan("objects/")]
+        return [
+            self._objects.setdefault(number, Objects(number, self.catalogue, self._files))
+            for number in numbers
+        ]
+
+    def add(
+        self,
+        images: Any,
+        axes: str | None = None,
+        *,
+        spacing: Spacing | None = None,
+        name: str = "image",
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+    ) -> list[ProjectImage]:
+        """Add images. Files stay where they are; an array of up to 256 MB is copied in.
+
+        Parameters
+        ----------
+        images : path, sequence of paths, array or Image
+            Folders are searched with their subfolders. A file in one that cannot be read is left
+            out with a warning.
+        axes, spacing : optional
+            As for `Image`. They override the files' metadata, also for images that are there already.
+        name : str
+            For an array.
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        list of ProjectImage
+            One for each image, position or scene.
+        """
+        if hasattr(images, "shape"):
+            added = [adding.add_array(self.catalogue, Image.of(images, axes, spacing), name)]
+        else:
+            given = [images] if isinstance(images, (str, PathLike)) else images
+            paths = [Path(path).expanduser() for path in given]
+
+            def on_problem(file: Path, error: CellTransposeError) -> None:
+                if file in paths:
+                    raise error
+                warnings.warn(f"{error} It was not added.", stacklevel=4)
+
+            monitor = Monitor(progress, cancel)
+            added = self.catalogue.add(
+                adding.file_records(paths, axes, spacing, on_problem, monitor)
+            )
+        if axes is not None or spacing is not None:
+            self.describe(added, axes, spacing=spacing)
+        return added
+
+    def describe(
+        self,
+        images: Iterable[ProjectImage],
+        axes: str | None = None,
+        *,
+        spacing: Spacing | None = None,
+    ) -> None:
+        """Correct the axes or the spacing of some images.
+
+        Other axes clear the model's masks, and are refused for an image with corrections.
+        """
+        with self.storage.db.transaction():
+            for image in map(self.catalogue.find, images):
+                calibration = None if spacing is None else image.calibration.with_spacing(spacing)
+                adding.describe(image, axes, calibration)
+
+    def remove(self, image: ProjectImage) -> None:
+        """Leave an image out of the study. Its file stays, and adding it brings its masks back."""
+        with self.storage.db.step("Remove image"):
+            self.catalogue.set_listed(self.catalogue.find(image).id, False)
+
+    def find_missing(
+        self, folder: StrPath, *, progress: Progress | None = None, cancel: Cancel | None = None
+    ) -> list[ProjectImage]:
+        """Look for moved images in and below a folder. Returns those that are still missing."""
+        moving.search(self.catalogue, Path(folder).expanduser(), Monitor(progress, cancel))
+        return [image for image in self.images if image.is_missing]
+
+    def relink(self, image: ProjectImage, path: StrPath) -> None:
+        """Take a file as an image that was renamed or changed. Its masks stay if they still fit."""
+        self.catalogue.relink(self.catalogue.find(image).id, Path(path).expanduser())
+
+    def objects(self, name: str = "cells", *, channels: Channels = None) -> Objects:
+        """A kind of object, made if it is missing.
+
+        Parameters
+        ----------
+        name : str
+        channels : int, str or a sequence of them, optional
+            The channels that show it, by number or name. They are kept for later calls.
+
+        Returns
+        -------
+        Objects
+        """
+        with self.storage.db.transaction():
+            found = next((kind for kind in self.kinds if kind.name == name), None)
+            if found is None:
+                self._check_name(name)
+                self.storage.put(f"objects/{self.storage.new_number()}", ObjectsRecord(name=name))
+                found = self.kinds[-1]
+            if channels is not None:
+                found.channels = channels
+        return found
+
+    def rename(self, objects: Objects, name: str) -> None:
+        """Give a kind of object another name."""
+        if name != objects.name:
+            self._check_name(name)
+            objects.change(name=name)
+
+    def _check_name(self, name: str) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"A kind of object needs a name, not {name!r}.")
+        for kind in self.kinds:
+            if safe_name(kind.name).casefold() == safe_name(name).casefold():
+                raise InputError(
+                    f"There is a kind of object named {kind.name}. Choose another name."
+                )
+
+    def undo(self) -> str | None:
+        """Take back the last edit, also from before the project was reopened.
+
+        Segmenting, adapting and settings are not edits.
+
+        Returns
+        -------
+        str or None
+            What was undone; None if there was nothing.
+        """
+        with self.storage.db.transaction():
+            return self.storage.swap(self.storage.db.to_undo)
+
+    def redo(self) -> str | None:
+        """Make the last edit that was undone again. Returns what it was; None if there was none."""
+        with self.storage.db.transaction():
+            return self.storage.swap(self.storage.db.to_redo)
+
+    def export(
+        self,
+        folder: StrPath,
+        exports: Sequence[str] = (),
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+        cancel: Cancel | None = None,
+    ) -> list[Path]:
+        """Write the masks as they are now, under the names that `segment_files` uses.
+
+        Exporting again brings everything in the folder up to date. A second kind of object goes
+        into a subfolder of its name.
+
+        Parameters
+        ----------
+        folder : path
+        exports : sequence of {"table", "rois", "geojson", "overlay"}
+            What to write beside each calibrated label file. "table" also gives one for the study.
+        overwrite : bool
+            Also replace another job's results, and label files that were changed after exporting.
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        list of Path
+            The label files.
+
+        Raises
+        ------
+        CellTransposeError
+            After all the other images are done, if some could not be exported.
+        """
+        from .export import Export
+
+        check_exports(exports)
+        out, problems, written = Path(folder).expanduser(), Problems("exported"), []
+        kinds = [kind for kind in self.kinds if self.storage.db.scan(f"summary/{kind.id}/")]
+        if not kinds:
+            raise InputError("There are no masks to export. Segment first.")
+        for kind, part in Monitor(progress, cancel).each(kinds):
+            place = out if kind is kinds[0] else out / safe_name(kind.name)
+            written += Export(kind, place, exports, overwrite).run(problems, part)
+        problems.raise_any()
+        return written
+
+    def save_as(self, folder: StrPath) -> Project:
+        """Go on in a copy of the project. This one is closed and, if it is unnamed, deleted."""
+        target = Path(folder).expanduser().resolve()
+        if is_project(target) or (target / PROJECT_DATA).exists():
+            raise FileError(f"{target} holds a project already. Choose another folder.")
+        if target.is_relative_to(self.folder):
+            raise FileError(f"{target} is inside this project. Choose another folder.")
+        with self.storage.db.lock, replacing(target / PROJECT_DATA) as partial:
+            without_database = shutil.ignore_patterns("project.sqlite*")
+            shutil.copytree(self.storage.folder, partial, ignore=without_database)
+            self.storage.db.copy_to(partial / "project.sqlite")
+        # An unnamed project goes on as itself, so that it may bring its exports up to date.
+        write_header(target, self._header if self.is_unnamed else Header(home=self._header.home))
+        copy = Project(target)
+        copy.catalogue.attached = self.catalogue.attached
+        self.close()
+        if self.is_unnamed:
+            remove(self.folder)
+        return copy
+
+    def _announce(self, keys: set[str]) -> None:
+        tables = {key.partition("/")[0] for key in keys}
+        pairs = {Pair.in_key(key) for key in keys if key.startswith("summary/")}
+        if pairs and not self.has_work:
+            self._save_header(first_image=self.catalogue.record(min(pairs).image).name)
+        if tables & {"image", "hidden"}:
+            self.events.images.emit()
+        if tables & {"objects", "shot"}:
+            self.events.objects.emit()
+        for pair in pairs:
+            self.events.masks.emit(*pair)

@@ -1,0 +1,147 @@
+"""What the model offers while the user corrects: outlines, whole 3-D cells, and places to look."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..core.axes import normal_axis
+from ..core.errors import InputError
+from ..core.images import Image, Location, middle_of
+from ..core.progress import Monitor
+from ..core.regions import Region, extent, grown, intersect, relative, whole, without
+from ..core.shots import measured_size, patch_side, view_steps
+from ..model import Model
+from ..segmentation.clicks import SIZES, Candidate, outline_candidates
+from ..segmentation.frames import segment_pixels
+from ..segmentation.plan import Plan
+from ..segmentation.suggest import least_sure
+from .checked import BACKGROUND, UNCHECKED
+from .edits import Shape, section
+from .sheet import Sheet
+from .shots import Square
+from .strokes import is_loop, loop_mask, oval_mask, stroke_box
+
+if TYPE_CHECKING:
+    from .masks import Masks
+
+_NEAR_SIZES = 0.6, 0.8, 1.0, 1.25, 1.6
+_FITS_BOX = 0.45  # IoU of the boxes
+_LEAST_FREE = 0.3
+_REACH = 1.1  # cell sizes around a section, in which the rest of its cell is sought
+_SAME_SECTION = 0.4  # IoU
+_LENIENT = 0.3  # the probability threshold for a cell that was missed at the usual one
+
+
+@dataclass(frozen=True)
+class Click:
+    """A pixel of an image as a model sees it, in the section that the user is looking at."""
+
+    model: Model
+    image: Image
+    at: Location
+    view: str
+    typical_size: float | None
+
+    @classmethod
+    def on(cls, masks: Masks, at: Location, view: str) -> Click:
+        recipe = masks.objects.recipe()
+        model, image = recipe.model(), masks.objects.seen(recipe, masks.image)
+        sizes = [shot.cell_size for shot in masks.shots() if shot.confirmed and shot.cell_size]
+        size = masks.record.cell_size if model.cell_size and masks.is_segmented else None
+        if sizes:
+            size = float(np.median(sizes))
+        return cls(model, image, at, view, size)
+
+    def size_of(self, box: Region) -> float:
+        return measured_size(box, view_steps(self.image, self.view))
+
+    def outlines(self) -> list[Candidate]:
+        """Of the clicked cell in its section, best first. A known size narrows the search."""
+        size, model = self.typical_size, self.model
+        known = model.info.channel_count is not None
+        for sizes in ([[size * factor for factor in _NEAR_SIZES]] if size else []) + [list(SIZES)]:
+            found = outline_candidates(
+                model.predictor, self.image, self.at, self.view, sizes, known
+            )
+            if found:
+                return found
+        return []
+
+    def free_outlines(self, sheet: Sheet) -> list[Candidate]:
+        """Those that are not mostly the user's cells already. There is at least one."""
+        free = []
+        for outline in self.outlines():
+            values = sheet.frame(self.at.t).read(section(self.at, self.view, outline.box))
+            under = values.squeeze(normal_axis(self.view))[outline.mask]
+            if np.isin(under, [UNCHECKED, BACKGROUND]).mean() > _LEAST_FREE:
+                free.append(outline)
+        if not free:
+            raise InputError("No cell was found there. Draw around it.")
+        return free
+
+    def outlines_in(self, stroke: np.ndarray) -> list[Candidate]:
+        """Of the cell that a loop or a dragged box surrounds. A loop is itself the first."""
+        normal = normal_axis(self.view)
+        box = intersect(stroke_box(stroke), whole(without(self.image.shape, normal)))
+        if box is None or min(extent(box)) < 3:
+            raise InputError("Drag a box or a loop around one cell, inside the image.")
+        drawn = Candidate(box, loop_mask(stroke, box) if is_loop(stroke) else oval_mask(box))
+        middle = middle_of(self.at.t, section(self.at, self.view, box))
+        found = replace(self, at=middle, typical_size=self.size_of(box)).outlines()
+        found = [cell for cell in found if _filled(box).iou(_filled(cell.box)) > _FITS_BOX]
+        return [drawn, *found] if is_loop(stroke) else [*found, drawn]
+
+    def whole_cell(self, outline: Candidate, monitor: Monitor) -> Shape:
+        """The cell of which an outline is one section. That section stays exactly as it is."""
+        flat = Shape.in_section(self.at, self.view, outline.box, outline.mask)
+        if self.image.shape[0] == 1 or self.model.settings.volume == "planes":
+            return flat
+        size = max(self.size_of(outline.box), self.typical_size or self.model.cell_size or 0)
+        reach = [math.ceil(_REACH * size / step) for step in self.image.steps]
+        window = grown(flat.region, reach, self.image.shape)
+        pixels = self.image.normalized(self.at.t, window)._replace(grainy=False)
+        pixels = pixels if outline.channel is None else pixels.only([outline.channel])
+        wanted = np.zeros(extent(window), bool)
+        wanted[relative(flat.region, window)] = flat.mask
+        normal = normal_axis(self.view)
+        plane = (slice(None),) * normal + (flat.region[normal].start - window[normal].start,)
+        for plan, part in monitor.each(self._lenient_plans(size)):
+            labels = segment_pixels(self.model.predictor, pixels, plan, part)[0]
+            cell = _matching(labels, plane, wanted[plane])
+            if cell is not None:
+                cell[plane] = wanted[plane]
+                return Shape.tight(self.at.t, window, cell)
+        return flat
+
+    def _lenient_plans(self, size: float) -> list[Plan]:
+        """The user says that there is a cell, so no mask is dropped for doubt."""
+        keep_all = self.model.settings.changed(flow_threshold=0.0)
+        lenient = keep_all.changed(probability_threshold=_LENIENT)
+        return [
+            self.model.plan(self.image, size, **settings.model_dump())
+            for settings in (keep_all, lenient, lenient.changed(volume="stitch"))
+        ]
+
+    def least_sure(self, taken: list[Region], monitor: Monitor) -> Square:
+        """The patch of the clicked xy plane where the model is least sure."""
+        plan = self.model.plan(self.image, None, monitor.part(0, 0), volume="planes")
+        at, _ = least_sure(self.model.predictor, self.image, self.at, plan, taken, monitor)
+        region = self.image.square(at, patch_side(plan.cell_size))
+        return Square(at.t, region, "YX", plan.cell_size)
+
+
+def _filled(box: Region) -> Candidate:
+    return Candidate(box, np.ones(extent(box), bool))
+
+
+def _matching(labels: np.ndarray, plane: tuple, wanted: np.ndarray) -> np.ndarray | None:
+    """The cell whose section is most like the ``wanted`` one, if any is like it."""
+    areas = np.bincount(labels[plane].ravel())
+    shared = np.bincount(labels[plane][wanted], minlength=len(areas))
+    iou = shared / (areas + wanted.sum() - shared)
+    iou[0] = 0
+    return labels == iou.argmax() if iou.max() >= _SAME_SECTION else None

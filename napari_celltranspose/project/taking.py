@@ -1,0 +1,88 @@
+"""Taking in a whole folder of masks: a batch's results, or images with their labels."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..batch.outputs import written_files
+from ..batch.records import Record, contents_digest, digest, input_of, read_records
+from ..core.errors import FileError, InputError
+from ..core.progress import Monitor
+from ..io.pairs import find_pairs
+from .adding import scene_record
+from .catalogue import scene_named
+from .images import ProjectImage
+from .problems import Problems
+from .records import ImageRecord
+
+if TYPE_CHECKING:
+    from .objects import Objects
+
+
+class _Result(NamedTuple):
+    image: Path
+    scene: str
+    labels: Path
+    record: Record
+
+
+def take_folder(objects: Objects, folder: Path, monitor: Monitor) -> list[ProjectImage]:
+    results = _batch_results(folder) or [_Result(i, "", j, {}) for i, j in find_pairs(folder)]
+    known = {(Path(r.path or "").name, r.digest): r for r in objects.catalogue.records().values()}
+    problems = Problems("taken in")
+    described = []
+    for result, _ in monitor.part(0, 0.1).each(results):
+        with problems.noting(result.labels.name):
+            described.append((result, _image_record(result, known, folder)))
+    images = objects.catalogue.add(record for _, record in described)
+    taken = []
+    pairs = list(zip(images, (result for result, _ in described), strict=True))
+    for (image, result), _ in monitor.part(0.1, 1).each(pairs):
+        with problems.noting(image.name):
+            _take(objects, image, result)
+            taken.append(image)
+    problems.raise_any()
+    return taken
+
+
+def _batch_results(folder: Path) -> list[_Result]:
+    results = []
+    for name, record in read_records(folder).items():
+        if labels := written_files(folder, name, record).get("labels"):
+            path, scene = input_of(record)
+            results.append(_Result(Path(path), scene, labels, record))
+    return results
+
+
+def _image_record(
+    result: _Result, known: dict[tuple[str, str | None], ImageRecord], folder: Path
+) -> ImageRecord:
+    """The input where it was; or else the same file in the project, or beside its results."""
+    wanted, name = result.record.get("input_digest"), result.image.name
+    moved = known.get((name, wanted))
+    places = [result.image, folder / name, folder.parent / result.image.parent.name / name]
+    for path in [Path(moved.path or ""), *places] if moved else places:
+        if path.exists() and wanted in (None, digest(path)):
+            said = result.record.get("job", {})
+            scene = scene_named(path, result.scene, said.get("axes"))
+            record = scene_record(scene, said.get("axes") or result.record.get("axes"))
+            calibration = scene.calibration.with_spacing(said.get("spacing"))
+            return record.changed(calibration=calibration)
+    raise FileError(
+        f"{result.labels.name} was made from {result.image}, which has moved or changed. Add that image to the project first."
+    )
+
+
+def _take(objects: Objects, image: ProjectImage, result: _Result) -> None:
+    masks, contents = objects.masks(image), contents_digest(result.labels)
+    if masks.record.file_digest == contents:
+        return
+    if masks.summary.has_corrections or masks.record.accepted:
+        raise InputError(
+            f"{image.name} has your corrections, so {result.labels.name} was not taken in. Take that file in on its own to replace them."
+        )
+    masks.load(result.labels)
+    if contents == result.record.get("labels_digest") and not result.record["corrected"]:
+        # They are a model's word alone, so a better model may replace them.
+        masks.storage.put(masks.pair.key("masks"), masks.record.changed(kept=False))

@@ -1,1 +1,0 @@
-"""Annotation state: shots being edited, undo, saved sessions. No Qt here."""

@@ -1,0 +1,1 @@
+from stub import base, expected, model  # noqa: F401

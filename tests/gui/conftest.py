@@ -1,0 +1,31 @@
+import pytest
+import tifffile
+from phantoms import nuclei
+from stub import base, expected, model  # noqa: F401
+
+
+@pytest.fixture
+def ui(qtbot, caplog):
+    import napari
+    from driver import Driver
+
+    driver = Driver(napari.Viewer())
+    yield driver
+    driver.context.close()
+    driver.viewer.close()
+    assert "Unexpected error" not in [record.message for record in caplog.get_records("call")]
+
+
+@pytest.fixture
+def segmented(ui, cells):
+    ui.show(cells[0])
+    ui.segment()
+    return ui
+
+
+@pytest.fixture
+def plate(tmp_path):
+    (folder := tmp_path / "plate").mkdir()
+    for seed, name in enumerate("abc"):
+        tifffile.imwrite(folder / f"{name}.tif", nuclei((130, 170 + 45 * seed), seed=seed)[0])
+    return folder

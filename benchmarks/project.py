@@ -149,7 +149,7 @@ def study(domain, folder, count):
 
 def main(root: Path, images: int = 2000, keep: Path | None = None):
     """``keep`` is a folder in which the large images stay segmented from run to run."""
-    plane, volume = Domain(root / "nih3t3"), Domain(root / "gland_3d")
+    plane, volume = Domain(root / "nih3t3"), Domain(root / "simulated_nuclei_3d")
     with tempfile.TemporaryDirectory() as name:
         os.environ["CELLTRANSPOSE_HOME"] = name
         tools = "split", "merge", "redraw", "delete", "undo", "brush"

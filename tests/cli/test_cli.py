@@ -2,13 +2,14 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from phantoms import centres
 
-from napari_celltranspose import Cancelled, Model, Shot
+from napari_celltranspose import Cancelled, Model, Project, Shot
 from napari_celltranspose.cli.main import main
 from napari_celltranspose.core.progress import Monitor
 from napari_celltranspose.networks.registry import new_network
@@ -93,6 +94,7 @@ def test_train(run):
     assert Model.load("new.safetensors").digest != Model.load().digest
 
 
+@pytest.mark.bundled
 def test_train_further_with_a_worker(run, base):
     base.save("base.safetensors")
     command = "train data --out new.safetensors --steps 1 --batch 2 --workers 1"
@@ -115,6 +117,7 @@ def test_training_resumes_exactly(tmp_path, monkeypatch):
     assert Model(resumed).digest == Model(whole).digest
 
 
+@pytest.mark.bundled
 def test_the_demo_without_a_display(run, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
@@ -122,6 +125,41 @@ def test_the_demo_without_a_display(run, monkeypatch):
     assert code == 0
     assert tifffile.imread("celltranspose-demo/sample_labels.tif").max() > 50
     assert float(text.split("before, ")[1].split()[0]) > 0.8
+
+
+def test_a_project_is_segmented_adapted_from_and_exported(run, cells):
+    with Project.open("study") as project:
+        (image,) = project.add("data")
+    assert run("segment study --out out --cell-size 30 --table")[0] == 0
+    first, second = centres(cells[1])[:2]
+    with Project.open("study") as project:
+        project.objects().masks(image).confirm(first)
+        project.objects().masks(image).delete(second)
+        assert "already open" in run("export study --out out")[0]
+    assert run("export study --out out --rois")[0] == 0
+    assert tifffile.imread("out/[b]a_labels.tif")[second] == 0
+    assert len(Path("out/[b]a_cells.csv").read_text().splitlines()) == cells[1].max()
+    assert "only cells" in run("adapt study --out m.safetensors --objects nuclei")[0]
+    assert "Adapted to 1 shots" in run("adapt study --out m.safetensors --steps 2")[1]
+    assert "not a CellTranspose project" in run("export data --out out")[0]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_adapt_takes_a_released_session(run, version):
+    session = Path(__file__).parents[1] / f"data/version{version}.ctsession"
+    assert "Adapted to 2 shots" in run(f"adapt {session} --out m.safetensors")[1]
+    assert Model.load("m.safetensors").settings.flow_threshold == 0.7
+
+
+def test_export_writes_a_cellpose_checkpoint_only_from_one(run, base):
+    network = new_network("cellpose").eval()
+    Model(network).save("theirs.safetensors")
+    assert run("export theirs.safetensors --out checkpoint")[0] == 0
+    saved = Model.load("checkpoint").network.state_dict()
+    assert all(value.equal(saved[name]) for name, value in network.state_dict().items())
+    assert "already exists" in run("export theirs.safetensors --out checkpoint")[0]
+    base.save("ours.safetensors")
+    assert "began as a Cellpose checkpoint" in run("export ours.safetensors --out other")[0]
 
 
 @pytest.mark.parametrize(

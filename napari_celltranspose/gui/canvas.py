@@ -106,8 +106,6 @@ class Canvas:
 
     def _refresh(self, source: Source, masks: Masks, needed: bool) -> None:
         viewer, old = self._context.viewer, self.shown
-        if old is not None and old.sheet is not masks.sheet:
-            self.take_edits()
         confirmed = [(shot.t, shot.region) for shot in masks.shots() if shot.confirmed]
         visible = window_for(source, viewer)
         new = Shown(source, masks, visible, masks.sheet, confirmed)
@@ -190,7 +188,10 @@ class Canvas:
                 for span, side in zip(there, box, strict=True)
             )
             place = (slice(t - window.frames.start, t - window.frames.start + 1), *here)
-            labels = pixels.saved[place] = new.sheet.read(t, region)[None]
+            # What was painted here meanwhile stays, to be saved next.
+            is_painted = pixels.labels[place] != pixels.saved[place]
+            pixels.saved[place] = new.sheet.read(t, region)[None]
+            labels = np.where(is_painted, pixels.labels[place], pixels.saved[place])
             marks = marks_of(new.sheet, t, region, new.confirmed)[None]
             with self._writing():
                 set_pixels(self.labels.layer, sliders, pixels.labels, place, labels)
@@ -270,10 +271,14 @@ def _read(shown: Shown) -> Pixels:
 
 def _save_edits(shown: Shown, labels: np.ndarray, saved: np.ndarray) -> None:
     """Paint the pixels that differ from the ``saved`` ones, as one step."""
-    changed = labels != saved
-    frames = np.flatnonzero(changed.reshape(len(changed), -1).any(axis=1))
-    if not len(frames):
+    frames = [
+        index
+        for index in range(len(saved))
+        if not all(map(np.array_equal, labels[index], saved[index]))  # by plane, which is quicker
+    ]
+    if not frames:
         return
+    changed = labels != saved
     if shown.window.is_thinned:
         raise InputError("The masks can only be changed while all their pixels are shown. Zoom in.")
     values = as_labels(labels[changed])

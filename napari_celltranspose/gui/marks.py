@@ -59,9 +59,11 @@ class Squares:
     def refresh(self, stroke: np.ndarray | None = None) -> None:
         """``stroke`` is in the image layer's coordinates."""
         source, boxes = self._context.source, self._boxes()
-        if stroke is None and (source, boxes) == self._drawn:
+        # Making the layer is slow, so it is there before a stroke needs it.
+        has_masks = self._context.masks is not None and self._context.masks.exist
+        if stroke is None and (source, boxes, has_masks) == self._drawn:
             return
-        self._drawn = (source, boxes) if stroke is None else ()
+        self._drawn = (source, boxes, has_masks) if stroke is None else ()
         if source is None:
             self.lines.remove()
             return
@@ -73,7 +75,7 @@ class Squares:
         if stroke is not None:
             lines.append(stroke[:, -len(source.shown_axes) :])
             colours += ["white"] * (len(stroke) - 1)
-        if not colours and self.lines.layer is None:
+        if not colours and not has_masks and self.lines.layer is None:
             return
         vectors = [np.stack([line[:-1], np.diff(line, axis=0)], axis=1) for line in lines]
         none = np.zeros((0, 2, len(source.shown_axes)))

@@ -6,8 +6,11 @@ index gives each number its id, so that ids can avoid the user's own without a s
 
 from __future__ import annotations
 
+import math
 import shutil
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +21,11 @@ from ..core.images import Image
 from ..core.label_store import LabelStore
 from ..core.labels import cell_boxes
 from ..core.progress import Monitor
-from ..core.regions import Region, from_ends
+from ..core.regions import Region, extent, from_ends, shared_places
 from ..io.tensors import read_tensors, write_tensors
 
 LARGEST_ID = 4_000_000_000
+_CHUNKS_KEPT = 16
 _LABELS, _INDEX = "labels.zarr", "cells.safetensors"
 
 
@@ -53,6 +57,8 @@ class Found:
         self.ids: np.ndarray = arrays.pop("ids")
         self.cells = Cells(**arrays)
         self._numbers = zarr.open_array(folder / _LABELS, mode="r")
+        # An edit reads the same few chunks many times.
+        self._chunk = lru_cache(_CHUNKS_KEPT)(self._numbers.blocks.__getitem__)
 
     def frame(self, t: int) -> Cells:
         return self.cells.rows(slice(*np.searchsorted(self.cells.t, [t, t + 1])))
@@ -70,7 +76,24 @@ class Found:
         """The ids in a region, without the ``hidden`` ones."""
         ids = self.ids.copy()
         ids[self.among(t, hidden).number] = 0
-        return ids[self._numbers[(t, *region)]]
+        return ids[self._read_numbers(t, region)]
+
+    def _read_numbers(self, t: int, region: Region) -> np.ndarray:
+        sides = self._numbers.chunks[1:]
+        indices = [
+            range(span.start // side, (span.stop - 1) // side + 1)
+            for span, side in zip(region, sides, strict=True)
+        ]
+        if math.prod(map(len, indices)) > _CHUNKS_KEPT:
+            return self._numbers[(t, *region)]
+        numbers = np.zeros(extent(region), np.uint32)
+        for index in product(*indices):
+            box = from_ends(
+                (i * side, (i + 1) * side) for i, side in zip(index, sides, strict=True)
+            )
+            if places := shared_places(region, box):
+                numbers[places[0]] = self._chunk((t, *index))[0][places[1]]
+        return numbers
 
 
 class NewFound:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -65,8 +66,7 @@ class Sheet:
     def read_cells(self, t: int, ids: Iterable[int]) -> Iterable[tuple[Region, np.ndarray]]:
         """Regions that hold each of some cells once, and their labels without any other cell."""
         boxes = self.boxes(t, ids)
-        are_near = boxes and np.prod(extent(around(boxes.values()))) <= _READ_AT_ONCE
-        for group in [list(boxes)] if are_near else [[label] for label in boxes]:
+        for group in [list(boxes)] if _are_near(boxes.values()) else [[label] for label in boxes]:
             region = around(boxes[label] for label in group)
             labels = self.read(t, region)
             yield region, np.where(np.isin(labels, group), labels, 0)
@@ -134,13 +134,17 @@ class Sheet:
         for t in self.checked.keys() | old.checked.keys():
             now, then = self.frame(t), old.frame(t)
             chunks = set(now.chunks.values()) ^ set(then.chunks.values())
-            boxes = {tuple(span.start for span in chunk.box): chunk.box for chunk in chunks}
-            changes += [(t, box) for box in boxes.values()]
+            boxes = list({_corner(chunk.box): chunk.box for chunk in chunks}.values())
             if chunks and self.found is not None:
-                flipped = self.found.boxes(t, now.hidden ^ then.hidden).values()
-                changes += [
-                    (t, box)
-                    for box in flipped
-                    if any(corner not in boxes for corner, _ in chunks_over(box, self.shape))
-                ]
+                boxes += self.found.boxes(t, now.hidden ^ then.hidden).values()
+            changes += [(t, box) for box in ([around(boxes)] if _are_near(boxes) else boxes)]
         return changes
+
+
+def _corner(box: Region) -> Corner:
+    return tuple(span.start for span in box)
+
+
+def _are_near(boxes: Collection[Region]) -> bool:
+    """Whether to read some boxes as one."""
+    return bool(boxes) and math.prod(extent(around(boxes))) <= _READ_AT_ONCE

@@ -41,7 +41,14 @@ StrPath = str | PathLike[str]
 
 
 class Model:
-    """A flow network with the cell size, channels and settings that go with it. Never changed."""
+    """A flow network with the cell size, channels and settings that go with it. Never changed.
+
+    Examples
+    --------
+    >>> model = Model.load().adapt([Shot.from_labels(image, labels, (120, 84))])
+    >>> result = model.segment(image)
+    >>> model.save("my_cells.safetensors")
+    """
 
     def __init__(
         self,
@@ -57,7 +64,17 @@ class Model:
 
     @classmethod
     def load(cls, path: StrPath | None = None) -> Model:
-        """The bundled model, or a saved one, or a checkpoint of Cellpose 1 to 3."""
+        """Read a model. Nothing is downloaded, and no file can run code.
+
+        Parameters
+        ----------
+        path : path, optional
+            A saved model, or a checkpoint of Cellpose 1 to 3. The bundled model, if omitted.
+
+        Returns
+        -------
+        Model
+        """
         return cls(*read_model(BUNDLED_MODEL if path is None else Path(path).expanduser()))
 
     def save(self, path: StrPath) -> None:
@@ -88,7 +105,19 @@ class Model:
         return self.info.settings
 
     def with_settings(self, cell_size: float | None = None, **settings: Any) -> Model:
-        """The same network with other ``SegmentSettings``, or a cell size for all images."""
+        """The same network with other defaults, which `save` keeps.
+
+        Parameters
+        ----------
+        cell_size : float, optional
+            In pixels, for all images, whatever their calibration.
+        **settings
+            As for `segment`.
+
+        Returns
+        -------
+        Model
+        """
         info = replace(self.info, settings=self.settings.changed(**settings))
         if cell_size is not None:
             size = check_cell_size(cell_size)
@@ -123,7 +152,21 @@ class Model:
         channels: Channels = None,
         limits: GivenLimits = None,
     ) -> np.ndarray:
-        """The cell at ``point``, as a boolean mask of its xy plane; all false if none is found."""
+        """Outline one cell, whose size need not be known.
+
+        Parameters
+        ----------
+        image : array or Image
+        point : sequence of float
+            Inside the cell, along the image's axes without C and S.
+        axes, spacing, channels, limits : optional
+            As for `Image`.
+
+        Returns
+        -------
+        array of bool
+            A mask of the point's xy plane; all false if no cell is found.
+        """
         image = self.view(image, axes, spacing, channels, limits)
         known = self.info.channel_count is not None
         found = outline_candidates(self.predictor, image, image.locate(point), channels_known=known)
@@ -145,9 +188,23 @@ class Model:
     ) -> Model:
         """A new model that has learned from the shots and remembers their size and channels.
 
-        ``recipe`` is default, quick or paper, and ``settings`` override its ``AdaptSettings``.
-        ``source`` is a folder of labelled images for the contrastive losses. ``on_step`` gets
-        the step, its loss, and a function that returns the model so far.
+        Parameters
+        ----------
+        shots : sequence of Shot
+        seed : int
+        recipe : {"default", "quick", "paper"}
+        source : path, optional
+            A folder of real labelled images for the contrastive losses.
+        progress, cancel : callable, optional
+            As for `segment`.
+        on_step : callable, optional
+            Gets the step, its loss, and a function that returns the model so far.
+        **settings
+            Override the recipe's ``AdaptSettings``, such as ``steps``.
+
+        Returns
+        -------
+        Model
         """
         from .training.adapt import adapt_network
         from .training.prepare import prepare
@@ -200,7 +257,26 @@ class Model:
         cancel: Cancel | None = None,
         **settings: Any,
     ) -> Result:
-        """Segment an image, stack, volume or time-lapse. ``settings`` are ``SegmentSettings``."""
+        """Segment an image, stack, volume or time-lapse that fits in memory.
+
+        Parameters
+        ----------
+        image : array or Image
+        axes, spacing, channels, limits : optional
+            As for `Image`.
+        cell_size : float, optional
+            In pixels, in place of the model's. With neither, it is estimated.
+        progress : callable, optional
+            Gets the fraction that is done.
+        cancel : callable, optional
+            Polled often. When it returns true, `Cancelled` is raised.
+        **settings
+            Override the model's ``SegmentSettings``, such as ``flow_threshold``.
+
+        Returns
+        -------
+        Result
+        """
         image = self.view(image, axes, spacing, channels, limits)
         monitor = Monitor(progress, cancel)
         check_fits(image)

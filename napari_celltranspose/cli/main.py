@@ -26,10 +26,12 @@ from .options import (
     Seed,
     Spacing,
     Table,
+    check_free,
     chosen_exports,
     reading,
     with_settings,
 )
+from .train import train
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -48,13 +50,6 @@ def main() -> None:
         app()
     except CellTransposeError as error:
         sys.exit(f"Error: {error}")
-
-
-def _check_free(path: Path | None, overwrite: bool) -> None:
-    if path is not None and path.is_dir():
-        raise FileError(f"{path} is a folder. Give the name of the file to write.")
-    if path is not None and path.exists() and not overwrite:
-        raise FileError(f"{path} already exists. Use --overwrite, or choose another name.")
 
 
 def _say_channels(model: Model) -> None:
@@ -120,11 +115,11 @@ def adapt(
     **settings: Any,
 ) -> None:
     """Adapt a model to a few labelled cells."""
-    _check_free(out, overwrite)
+    check_free(out, overwrite)
     from ..batch.labelled import shots_from_folder
     from ..io.pairs import read_clicks
     from ..model import Model
-    from ..project.header import is_project
+    from ..project.folder import is_project
     from .display import progress_bar, say
     from .projects import saved_shots
 
@@ -179,7 +174,7 @@ def segment(
     """Segment images into <stem>_labels.tif. Run it again to finish an interrupted job."""
     from ..batch.files import Report, segment_files
     from ..model import Model
-    from ..project.header import is_project
+    from ..project.folder import is_project
     from .display import progress_bar, say
     from .projects import export_project, segment_project
 
@@ -245,8 +240,8 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Score a model against labelled images."""
-    _check_free(csv, overwrite)
-    _check_free(plot, overwrite)
+    check_free(csv, overwrite)
+    check_free(plot, overwrite)
     from ..batch.labelled import evaluate_folder, mean_scores
     from ..core.progress import Monitor
     from ..io.tables import write_csv
@@ -270,64 +265,7 @@ def evaluate(
         plot_scores(plot, rows)
 
 
-@app.command()
-def train(
-    folders: Annotated[
-        list[Path],
-        typer.Argument(
-            help="Folders of labelled images, one for each set, or a folder of such folders."
-        ),
-    ],
-    out: Annotated[Path, typer.Option(help="The model file to write.")],
-    steps: Annotated[int, typer.Option(min=1, help="Gradient steps.")] = 26_000,
-    batch: Annotated[int, typer.Option(min=1, max=1024, help="Crops in each step.")] = 10,
-    workers: Annotated[
-        int, typer.Option(min=0, max=256, help="Processes that make crops, to keep a GPU busy.")
-    ] = 0,
-    synthetic: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of synthetic crops.")
-    ] = 0.6,
-    network: Annotated[str, typer.Option(help="compact or cellpose.")] = "compact",
-    start: Annotated[
-        Path | None, typer.Option(help="A model to train further, in place of random weights.")
-    ] = None,
-    seed: Seed = 0,
-    overwrite: Overwrite = False,
-) -> None:
-    """Train a base model. Run it again to resume from <out>.resume."""
-    _check_free(out, overwrite)
-    import torch
-
-    from ..core.progress import Monitor
-    from ..model import Model
-    from ..networks.registry import new_network
-    from ..training.pretrain import pretrain
-    from ..training.sources import read_sets
-    from .display import progress_bar, say
-
-    torch.manual_seed(seed)
-    fresh = Model.load(start).network if start else new_network(network)
-    checkpoint = out.with_name(out.name + ".resume")
-    with progress_bar("Reading") as progress:
-        sets = read_sets(folders, fresh, Monitor(progress))
-    with progress_bar("Training") as progress:
-        Model(
-            pretrain(
-                fresh,
-                sets,
-                steps,
-                checkpoint,
-                batch=batch,
-                workers=workers,
-                synthetic=synthetic,
-                seed=seed,
-                monitor=Monitor(progress),
-            )
-        ).save(out)
-    checkpoint.unlink(missing_ok=True)
-    say(
-        f"Trained for {steps} steps on {sum(map(len, sets))} images in {len(sets)} sets. Wrote {out}"
-    )
+app.command()(train)
 
 
 @app.command()
@@ -350,7 +288,7 @@ def export(
     if source.is_dir():
         export_project(source, out, chosen_exports(table, rois, geojson, overlay), overwrite)
         return
-    _check_free(out, overwrite)
+    check_free(out, overwrite)
     from ..model import Model
 
     Model.load(source).export_cellpose(out)

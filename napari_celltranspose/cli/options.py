@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.errors import InputError
+from ..core.errors import FileError, InputError
 from ..core.settings import Settings
 
 ModelOption = Annotated[
@@ -47,6 +47,13 @@ Table = Annotated[bool, typer.Option("--table", help="Write <stem>_cells.csv.")]
 Rois = Annotated[bool, typer.Option("--rois", help="Write <stem>_rois.zip for ImageJ.")]
 GeoJSON = Annotated[bool, typer.Option("--geojson", help="Write <stem>_cells.geojson for QuPath.")]
 Overlay = Annotated[bool, typer.Option("--overlay", help="Write <stem>_overlay.png.")]
+
+
+def check_free(path: Path | None, overwrite: bool) -> None:
+    if path is not None and path.is_dir():
+        raise FileError(f"{path} is a folder. Give the name of the file to write.")
+    if path is not None and path.exists() and not overwrite:
+        raise FileError(f"{path} already exists. Use --overwrite, or choose another name.")
 
 
 def chosen_exports(table: bool, rois: bool, geojson: bool, overlay: bool) -> list[str]:

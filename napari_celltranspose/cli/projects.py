@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..core.errors import FileError, InputError
 from ..core.settings import AdaptSettings, SegmentSettings
 from ..core.shots import Shot
-from ..project.header import is_project
+from ..project.folder import is_project
 from ..project.objects import Objects
 from ..project.project import Project
 from .display import progress_bar, say

@@ -55,6 +55,15 @@ def scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """AP50 to AP95, object F1, pixel F1 and AJI. Two empty images agree perfectly.
 
     AP is TP / (TP + FP + FN) with matches above the IoU, which from 0.5 up are one to one.
+
+    Parameters
+    ----------
+    truth, predicted : array of int
+        Labels of one shape, in any number of dimensions.
+
+    Returns
+    -------
+    dict of str to float
     """
     pairs = Overlaps.of(*(compact(as_labels(labels))[0] for labels in (truth, predicted)))
     iou = pairs.iou

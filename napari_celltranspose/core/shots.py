@@ -79,9 +79,25 @@ class Shot:
     ) -> Shot:
         """The patch around the cell at ``point``. Nothing outside the patch is kept.
 
-        With ``complete=False``, 0 in ``labels`` means "not looked at" instead of background.
-        A point on the background gives a counter-example, sized by ``cell_size`` or the plane's
-        cells. In a volume, ``view`` picks the section: YX, ZX or ZY.
+        Parameters
+        ----------
+        image : array or Image
+        labels : array
+            With the image's axes, without C and S.
+        point : sequence of float
+            On background it gives a counter-example, sized by ``cell_size`` or the plane's cells.
+        axes, spacing, channels, limits : optional
+            As for `Image`.
+        complete : bool
+            If false, 0 in ``labels`` means "not looked at" instead of background.
+        view : {"YX", "ZX", "ZY"}
+            In a volume, the section that the patch lies in.
+        cell_size : float, optional
+            In pixels, in place of that of the cell at ``point``.
+
+        Returns
+        -------
+        Shot
         """
         image = Image.of(image, axes, spacing, channels, limits)
         at = image.locate(point)

@@ -70,8 +70,10 @@ class AdaptStep(QWidget):
         self.outcome.show_text("")
         titles = context.image.channel_titles() if context.image else []
 
+        def on_step(_step: int, loss: float, _so_far: object) -> None:
+            self._stepped.emit(loss)
+
         def work(monitor: Monitor) -> Model:
-            on_step = lambda _step, loss, _model: self._stepped.emit(loss)  # noqa: E731
             return objects.adapt(progress=monitor.report, on_step=on_step)
 
         def done(model: Model) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from qtpy.QtCore import QTimer
 
-from ..core.errors import CellTransposeError, InputError
+from ..core.errors import CellTransposeError, FileError, InputError
 from ..core.labels import as_labels
 from ..core.regions import Region, shared_places
 from ..project import edits
@@ -20,7 +20,7 @@ from ..project.sheet import Sheet
 from .context import Cell, Context
 from .jobs import Lane
 from .layers import Slot, set_pixels
-from .marks import MARK_COLOURS, marks_of
+from .marks import mark_colours, marks_of
 from .sources import Source
 from .window import Window, window_for
 
@@ -53,7 +53,7 @@ class Canvas:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.labels = Slot(context.viewer, "labels", "masks", opacity=0.35)
-        self.marks = Slot(context.viewer, "labels", "Checked", opacity=1.0, colormap=MARK_COLOURS)
+        self.marks = Slot(context.viewer, "labels", "Checked", opacity=1.0)
         self.shown: Shown | None = None
         self._pixels: Pixels | None = None
         self._data: Any = None
@@ -73,11 +73,9 @@ class Canvas:
             self._moved.start()
 
     def follow_display(self, *_: Any) -> None:
-        """napari draws no outlines in 3-D, and warns if it is asked to."""
+        """The viewer has switched between 2-D and 3-D."""
         if (layer := self.marks.layer) is not None:
-            contour = int(self._context.viewer.dims.ndisplay == 2)
-            if layer.contour != contour:
-                layer.contour = contour
+            layer.colormap = mark_colours(self._context.viewer.dims.ndisplay == 3)
         self.follow_view()
 
     def _take_and_show(self) -> None:
@@ -167,7 +165,9 @@ class Canvas:
                 emitter.connect(self._note_edit)
             layer.events.name.connect(self._rename)
             layer.events.selected_label.connect(self._select)
-        self.follow_display()
+        else:
+            layer.contour = 1
+            self.follow_display()
         for listener in self.on_new_layer:
             listener(layer)
 
@@ -231,6 +231,8 @@ class Canvas:
             self.shown = None
             self.release()
             self._context.warn(f"{error} The layer {layer.name} is no longer the project's masks.")
+        except FileError as error:
+            self._context.complain(error)
 
     def release(self) -> Any:
         """Leave the layer to the user, as a copy that no longer follows the project."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -54,6 +55,7 @@ class Context(QObject):
         self._is_pending = False
         self.is_closed = False
         self._use(Project.open())
+        atexit.register(self.close)  # while Qt's objects are still there
         self.saved.connect(self._take_saved, Qt.ConnectionType.QueuedConnection)
         self.jobs.changed.connect(self.announce)
         self.jobs.failed.connect(self.complain)
@@ -91,6 +93,7 @@ class Context(QObject):
     def close(self) -> None:
         if not self.is_closed:
             self.is_closed = True
+            atexit.unregister(self.close)
             self.jobs.stop_all()
             self.project.close()
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from qtpy.QtCore import QTimer
 
+from ..core.calibration import Calibration
 from ..core.errors import CellTransposeError
 from ..project.images import ProjectImage
 from ..project.records import Companion
@@ -33,6 +34,7 @@ class Current:
         self._hidden: list[Any] = []
         self._unmeasured: set[tuple[int, int]] = set()
         self._is_showing = False
+        self._last: ProjectImage | None = None
         self.asked: ProjectImage | None = None
         """The image that was chosen last, even if it could not be shown."""
 
@@ -46,6 +48,9 @@ class Current:
         active, context = self._viewer.layers.selection.active, self._context
         is_new = active != self._active
         self._active = active
+        for layer in self.layers():
+            if SCENE in layer.metadata or layer.source.path:  # each opened file joins the study
+                self._link_quietly(layer, listed=True)
         if is_new and active in image_layers(self._viewer) and not self._is_part(active):
             self.choose(siblings(self._viewer, active)[0])
         elif self.layer not in self.layers() and (self.layer is not None or self.asked is None):
@@ -87,8 +92,9 @@ class Current:
             else:
                 self._show_on_stage(entry)
         except CellTransposeError as error:
+            self.let_go()
             self._stage.clear()
-            self.layer = context.source = None
+            context.source = context.selected = None
             context.why_no_source = in_panel_words(str(error))
         finally:
             self._is_showing = False
@@ -102,8 +108,21 @@ class Current:
     def _show_on_stage(self, entry: ProjectImage) -> None:
         for layer in self._stage.layers:
             self._links.pop(layer.unique_id, None)
-        self.layer = self._stage.show(entry)
+        self.let_go()
+        self.layer = self._stage.show(entry, self._make_way)
         self.rebuild()
+
+    def _make_way(self) -> None:
+        """Take the last image's masks away, as napari warns of layers with different units."""
+        self._context.source = None
+        self._context.announce()
+
+    def redraw(self) -> None:
+        """The image's axes or spacing were changed."""
+        if self.layer in self._stage.layers:
+            self.show(self._context.need_source().entry)
+        else:
+            self.rebuild()
 
     def _shows(self, layer: Any, entry: ProjectImage) -> bool:
         known = self._links.get(layer.unique_id)
@@ -137,7 +156,7 @@ class Current:
         context.announce()
         self._stage.clear()
         self._links.clear()
-        self.layer = self.asked = None
+        self.layer = self.asked = self._last = None
         if last := context.project.last_shown:
             for layer in self.layers():
                 self._link_quietly(layer)
@@ -145,9 +164,9 @@ class Current:
         else:
             self.choose(next(reversed(self.layers()), None))
 
-    def _link_quietly(self, layer: Any) -> Link | None:
+    def _link_quietly(self, layer: Any, listed: bool = False) -> Link | None:
         try:
-            return self._link(layer, listed=False)
+            return self._link(layer, listed)
         except CellTransposeError:
             return None
 
@@ -157,7 +176,7 @@ class Current:
         return self._links[layer.unique_id]
 
     def rebuild(self, rescaled: bool = False) -> None:
-        context, before = self._context, self._context.image
+        context = self._context
         context.source = None
         context.why_no_source = "Open an image, or add a folder."
         self._follow()
@@ -166,9 +185,10 @@ class Current:
                 context.source = self._source(self.layer, rescaled)
             except CellTransposeError as error:
                 context.why_no_source = in_panel_words(str(error))
-        if context.image != before:
+        if context.image != self._last:
             context.selected = None
-            self._leave(before)
+            self._leave(self._last)
+            self._last = context.image
         if context.source is not None:
             context.project.last_shown = context.source.entry
             self._note_companions(context.source)
@@ -188,7 +208,7 @@ class Current:
             return self._context.need_source()
         said = describe(layer, axes + "S" * layer.rgb).calibration
         is_the_layers = layer not in self._stage.layers and "spacing" not in entry.record.given
-        if rescaled or (is_the_layers and said != entry.record.stated_calibration):
+        if rescaled or (is_the_layers and _differ(said, entry.record.stated_calibration, axes)):
             entry.catalogue.save(entry.id, entry.record.changed(calibration=said))
         title = None if len(siblings(self._viewer, layer)) == 1 else layer.metadata[SCENE].title
         return Source(layer, axes, entry.open(), entry, title)
@@ -214,13 +234,11 @@ class Current:
         self._follow()
 
     def _replaced(self, _: Any) -> None:
-        if not self._is_showing:
-            self._links.pop(self.layer.unique_id, None)
-            QTimer.singleShot(0, self._context.guarded(self.rebuild))
+        self._links.pop(self.layer.unique_id, None)
+        QTimer.singleShot(0, self._context.guarded(self.rebuild))
 
     def _moved(self, event: Any) -> None:
-        if not self._is_showing:
-            self._context.act(lambda: self.rebuild(rescaled=event.type in ("scale", "units")))
+        self._context.act(lambda: self.rebuild(rescaled=event.type in ("scale", "units")))
 
     def alike(self) -> list[tuple[Any, Link]]:
         """The other layers that could be channels of the image."""
@@ -271,6 +289,10 @@ class Current:
         entry.catalogue.save(
             entry.id, record.changed(title=title, companions=tuple(others.values()))
         )
+
+
+def _differ(first: Calibration, second: Calibration, axes: str) -> bool:
+    return first.unit != second.unit or any(first.along(a) != second.along(a) for a in axes)
 
 
 def _extent(source: Source) -> tuple[Any, ...]:

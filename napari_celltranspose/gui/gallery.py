@@ -80,17 +80,13 @@ class _Images(QAbstractListModel):
 
 
 def _standing(masks: Masks) -> str:
+    """Two lines: the state, and the figures."""
     state, summary = masks.state, masks.summary
-    words: list[str] = [state]
-    if masks.exist:
-        words.append(f"{summary.cells} cells")
+    notes = ", other settings" * masks.is_outdated + ", file missing" * masks.image.is_missing
+    figures = f"{summary.cells} cells" * masks.exist
     if state == "to check" and summary.confidence is not None:
-        words.append(f"{summary.confidence:.0%} sure")
-    if masks.is_outdated:
-        words.append("other settings")
-    if masks.image.is_missing:
-        words.append("file missing")
-    return ", ".join(words)
+        figures += f", {summary.confidence:.0%} sure"
+    return f"{state}{notes}\n{figures}"
 
 
 class Gallery(QWidget):

@@ -81,7 +81,7 @@ class ImageStep(QWidget):
         else:
             adding.describe(entry, calibration=_calibration(text, entry.record.stated_calibration))
         others = adding.describe_alike(entry, context.project.images)
-        self._current.rebuild()
+        self._current.redraw()
         if others:
             context.say(f"This also goes for {others} more images whose files say the same.")
 

@@ -17,16 +17,21 @@ ROLE = "celltranspose"
 """The metadata key that marks a layer as ours."""
 
 
+def main_window(docked: QWidget) -> QWidget:
+    """Also of a widget that floats, and so is a window itself."""
+    window = docked
+    while window.parentWidget() is not None:
+        window = window.parentWidget()
+    return window
+
+
 def before_removing(docked: QWidget) -> None:
     """Call this before a layer is removed from the window that ``docked`` is in.
 
     napari 0.10 frees the layer's buffers in whichever OpenGL context is current. If that is not
     the canvas's, the next drawing crashes the process.
     """
-    window = docked
-    while window.parentWidget() is not None:
-        window = window.parentWidget()
-    for widget in window.findChildren(QWidget):
+    for widget in main_window(docked).findChildren(QWidget):
         if widget.inherits("QOpenGLWidget"):
             widget.makeCurrent()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +20,15 @@ from .sources import Source
 CHECKED, PROPOSED, EMPTY, SELECTED = "#2ee66b", "#ff9f1c", "#4da3ff", "#ffee00"
 _SHADES = 253  # all green, but different, so that neighbours each get an outline
 _EMPTY_MARK = _SHADES + 1
-MARK_COLOURS = CyclicLabelColormap(colors=["transparent", *[CHECKED] * _SHADES, EMPTY])
+
+# In 3-D the marks are solid, as they should be.
+warnings.filterwarnings("ignore", "Contours are not displayed during 3D rendering")
+
+
+def mark_colours(is_3d: bool) -> CyclicLabelColormap:
+    """A deleted cell, drawn solid, would look like a cell."""
+    empty = "transparent" if is_3d else EMPTY
+    return CyclicLabelColormap(colors=["transparent", *[CHECKED] * _SHADES, empty])
 
 
 def marks_of(

@@ -45,9 +45,9 @@ class Outliner:
         self._offer: _Offer | None = None
 
     def add(self, masks: Masks, at: Location, view: str) -> None:
-        sheet = masks.sheet
-        find = lambda click: click.free_outlines(sheet)  # noqa: E731
-        self._outline(masks, at, view, find, lambda _, shape: masks.add_shape(shape))
+        self._outline(
+            masks, at, view, lambda click: click.free_outlines(), lambda _, s: masks.add_shape(s)
+        )
 
     def grow(self, masks: Masks, at: Location, view: str, box: Region, mask: np.ndarray) -> None:
         """Add the cell of a volume of which the user drew one section."""

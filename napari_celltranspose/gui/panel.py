@@ -7,7 +7,7 @@ from typing import Any
 
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtWidgets import QApplication, QFrame, QScrollArea, QWidget
+from qtpy.QtWidgets import QFrame, QScrollArea, QWidget
 from superqt import QCollapsible
 
 from ..core.progress import Monitor
@@ -21,7 +21,7 @@ from .gestures import Gestures
 from .hookup import Hookup
 from .image_step import ImageStep
 from .jobs import Lane
-from .layers import before_removing
+from .layers import before_removing, main_window
 from .marks import Squares
 from .pick_step import PickStep
 from .project_bar import ProjectBar
@@ -93,7 +93,6 @@ class Panel(QWidget):
         self.review_step.results_wanted.connect(self.results.show)
         self.study.added.connect(self.results.show)
         self.canvas.on_new_layer.append(self._bind_undo)
-        QApplication.instance().aboutToQuit.connect(context.close)
         self.destroyed.connect(context.close)
 
     def sizeHint(self) -> QSize:
@@ -139,8 +138,13 @@ class Panel(QWidget):
 
     def hideEvent(self, event: Any) -> None:
         """Floating or re-docking hides the panel for a moment, so its jobs go on."""
-        if not event.spontaneous():  # a minimised window keeps its panel
-            self._hookup.release()
+        if event.spontaneous():  # a minimised window keeps its panel
+            return
+        self._hookup.release()
+        window = main_window(self)
+        if window is not self and not window.isVisible():
+            self.canvas.take_edits()
+            self.context.close()
 
     def closeEvent(self, event: Any) -> None:
         self._shut()

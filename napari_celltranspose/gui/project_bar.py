@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 
 from ..core.errors import FileError, InputError
 from ..project import recent
-from ..project.header import is_project
+from ..project.folder import is_project
 from ..project.project import Project
 from ..project.sessions import SUFFIX
 from .canvas import Canvas

@@ -68,7 +68,17 @@ def read_image(
 
 
 def list_scenes(path: str | PathLike[str]) -> list[str]:
-    """The name of each image in a file, for `read_image`. A file's only image is named ""."""
+    """The images in a file, for `read_image`.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    list of str
+        Their names. A file's only image is named "".
+    """
     return [scene.name for scene in open_scenes(Path(path).expanduser())]
 
 

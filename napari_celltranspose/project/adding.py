@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +31,23 @@ LARGEST_COPY = 2**28
 """An array of more bytes than this is not copied into the project."""
 
 OnProblem = Callable[[Path, CellTransposeError], object]
+
+
+def add_files(
+    catalogue: Catalogue, given: Any, axes: str | None, spacing: Spacing | None, monitor: Monitor
+) -> list[ProjectImage]:
+    """A bad file is an error if it was named, and a warning if it was found in a folder."""
+    names = [given] if isinstance(given, (str, PathLike)) else list(given)
+    if not all(isinstance(name, (str, PathLike)) for name in names):
+        raise InputError("Add a path, a list of paths, or one array.")
+    paths = [Path(name).expanduser() for name in names]
+
+    def on_problem(file: Path, error: CellTransposeError) -> None:
+        if file in paths:
+            raise error
+        warnings.warn(f"{error} It was not added.", stacklevel=5)
+
+    return catalogue.add(file_records(paths, axes, spacing, on_problem, monitor))
 
 
 def file_records(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
@@ -72,10 +72,12 @@ class Found:
         cells = self.among(t, ids)
         return dict(zip(self.ids[cells.number].tolist(), map(from_ends, cells.ends), strict=True))
 
-    def read(self, t: int, region: Region, hidden: Iterable[int] = ()) -> np.ndarray:
+    def read(self, t: int, region: Region, hidden: Collection[int] = ()) -> np.ndarray:
         """The ids in a region, without the ``hidden`` ones."""
-        ids = self.ids.copy()
-        ids[self.among(t, hidden).number] = 0
+        ids = self.ids
+        if hidden:
+            ids = ids.copy()
+            ids[self.among(t, hidden).number] = 0
         return ids[self._read_numbers(t, region)]
 
     def _read_numbers(self, t: int, region: Region) -> np.ndarray:
@@ -153,7 +155,7 @@ class NewFound:
         np.minimum.at(whole[..., 0], cell, ends[..., 0])
         np.maximum.at(whole[..., 1], cell, ends[..., 1])
         cells = Cells(
-            np.full(len(numbers), t, np.int32),
+            np.full(len(numbers), t, np.int64),
             numbers.astype(np.uint32),
             whole,
             np.bincount(cell, areas).astype(np.int64),

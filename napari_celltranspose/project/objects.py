@@ -274,7 +274,9 @@ class Objects:
     def is_due(self, masks: Masks, recipe: Recipe) -> bool:
         """Whether segmenting would do anything to an image."""
         record = masks.record
-        return not record.is_locked and record.recipe != recipe.digest(masks.image.record)
+        is_lost = not (self.storage.masks_folder / (record.found or "")).exists()
+        is_current = record.recipe == recipe.digest(masks.image.record) and not is_lost
+        return not record.is_locked and not is_current
 
     def has_flows(self, masks: Masks) -> bool:
         """Whether other thresholds would need no network."""

@@ -2,48 +2,35 @@
 
 from __future__ import annotations
 
-import shutil
-import warnings
+import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import Timeout
-from psygnal import Signal, SignalGroup
-
 from ..batch.outputs import check_exports
 from ..core.calibration import Spacing
 from ..core.channels import Channels
-from ..core.errors import CellTransposeError, FileError, InputError
+from ..core.errors import InputError
 from ..core.images import Image
 from ..core.progress import Cancel, Monitor, Progress
-from ..io.atomic import locked, remove, replacing, writing_to
+from ..io.atomic import remove
 from ..io.folders import PROJECT_DATA
 from . import adding, moving, recent
 from .catalogue import Catalogue, safe_name
-from .header import NAME, Header, is_project, read_header, write_header
+from .events import Events, announce
+from .folder import NAME, copy_project, is_project, lock, read_or_start, write_header
 from .images import ProjectImage
 from .models import ModelFiles
 from .objects import Objects
 from .problems import Problems
 from .records import ObjectsRecord
 from .sessions import SUFFIX
-from .storage import Pair, Storage
+from .storage import Storage
 
 StrPath = str | PathLike[str]
-
-
-class Events(SignalGroup):
-    """Each is emitted once a change is saved, in the thread that made it."""
-
-    images = Signal()
-    """One was added, removed or described."""
-    objects = Signal()
-    """A kind of object, its settings, its models or its shots."""
-    masks = Signal(int, int)
-    """With the ids of the kind of object and of the image."""
 
 
 class Project:
@@ -70,9 +57,9 @@ class Project:
         self.events = Events()
         self._objects: dict[int, Objects] = {}
         with ExitStack() as stack:
-            self._lock(stack)
-            self._header = self._read_or_start()
-            self.storage = Storage(folder / PROJECT_DATA)
+            lock(folder, stack)
+            self._header = read_or_start(folder)
+            self.storage = Storage(folder / PROJECT_DATA, self._note_work)
             stack.callback(self.storage.db.close)
             self.catalogue = Catalogue(self.storage, self._header.id)
             self._files = ModelFiles(self.storage.folder / "models")
@@ -81,7 +68,7 @@ class Project:
             self._save_header(home=str(folder))
             self.storage.sweep()
             self.catalogue.sweep()
-            self.storage.db.committed.connect(self._announce)
+            self.storage.db.committed.connect(partial(announce, self.events))
             self._closing = stack.pop_all()
 
     @classmethod
@@ -107,29 +94,6 @@ class Project:
             project.objects().load(given)
             stack.pop_all()
         return project
-
-    def _lock(self, stack: ExitStack) -> None:
-        if self.folder.is_file():
-            raise FileError(f"{self.folder} is a file, but a project is a folder.")
-        try:
-            stack.enter_context(locked(self.folder / NAME, wait=False))
-        except Timeout as error:
-            raise FileError(
-                f"The project {self.folder} is already open, in another window or program. Close it there first."
-            ) from error
-
-    def _read_or_start(self) -> Header:
-        data = self.folder / PROJECT_DATA
-        if not is_project(self.folder):
-            with writing_to(data):
-                data.mkdir(exist_ok=True)
-            return Header(home=str(self.folder))
-        header = read_header(self.folder)
-        if not (data / "project.sqlite").is_file():
-            raise FileError(
-                f"{self.folder} lacks its {PROJECT_DATA}. Copy the whole project again."
-            )
-        return header
 
     def _save_header(self, **changes: object) -> None:
         changed = self._header.changed(**changes)
@@ -212,19 +176,11 @@ class Project:
             One for each image, position or scene.
         """
         if hasattr(images, "shape"):
-            added = [adding.add_array(self.catalogue, Image.of(images, axes, spacing), name)]
+            array = Image.of(images, axes, spacing)
+            added = [adding.add_array(self.catalogue, array, name, unlike=name.encode())]
         else:
-            given = [images] if isinstance(images, (str, PathLike)) else images
-            paths = [Path(path).expanduser() for path in given]
-
-            def on_problem(file: Path, error: CellTransposeError) -> None:
-                if file in paths:
-                    raise error
-                warnings.warn(f"{error} It was not added.", stacklevel=4)
-
-            monitor = Monitor(progress, cancel)
-            added = self.catalogue.add(
-                adding.file_records(paths, axes, spacing, on_problem, monitor)
+            added = adding.add_files(
+                self.catalogue, images, axes, spacing, Monitor(progress, cancel)
             )
         if axes is not None or spacing is not None:
             self.describe(added, axes, spacing=spacing)
@@ -368,16 +324,9 @@ class Project:
     def save_as(self, folder: StrPath) -> Project:
         """Go on in a copy of the project. This one is closed and, if it is unnamed, deleted."""
         target = Path(folder).expanduser().resolve()
-        if is_project(target) or (target / PROJECT_DATA).exists():
-            raise FileError(f"{target} holds a project already. Choose another folder.")
-        if target.is_relative_to(self.folder):
-            raise FileError(f"{target} is inside this project. Choose another folder.")
-        with self.storage.db.lock, replacing(target / PROJECT_DATA) as partial:
-            without_database = shutil.ignore_patterns("project.sqlite*")
-            shutil.copytree(self.storage.folder, partial, ignore=without_database)
-            self.storage.db.copy_to(partial / "project.sqlite")
         # An unnamed project goes on as itself, so that it may bring its exports up to date.
-        write_header(target, self._header if self.is_unnamed else Header(home=self._header.home))
+        header = self._header if self.is_unnamed else self._header.changed(id=uuid.uuid4().hex)
+        copy_project(self.storage, target, header)
         copy = Project(target)
         copy.catalogue.attached = self.catalogue.attached
         self.close()
@@ -385,14 +334,6 @@ class Project:
             remove(self.folder)
         return copy
 
-    def _announce(self, keys: set[str]) -> None:
-        tables = {key.partition("/")[0] for key in keys}
-        pairs = {Pair.in_key(key) for key in keys if key.startswith("summary/")}
-        if pairs and not self.has_work:
-            self._save_header(first_image=self.catalogue.record(min(pairs).image).name)
-        if tables & {"image", "hidden"}:
-            self.events.images.emit()
-        if tables & {"objects", "shot"}:
-            self.events.objects.emit()
-        for pair in pairs:
-            self.events.masks.emit(*pair)
+    def _note_work(self, image: int) -> None:
+        if not self.has_work:
+            self._save_header(first_image=self.catalogue.record(image).name)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import ndimage
 
 from ..core.axes import normal_axis
 from ..core.errors import InputError
@@ -45,16 +46,17 @@ class Click:
     at: Location
     view: str
     typical_size: float | None
+    sheet: Sheet
 
     @classmethod
     def on(cls, masks: Masks, at: Location, view: str) -> Click:
         recipe = masks.objects.recipe()
         model, image = recipe.model(), masks.objects.seen(recipe, masks.image)
         sizes = [shot.cell_size for shot in masks.shots() if shot.confirmed and shot.cell_size]
-        size = masks.record.cell_size if model.cell_size and masks.is_segmented else None
+        size = masks.record.cell_size if masks.is_segmented else None
         if sizes:
             size = float(np.median(sizes))
-        return cls(model, image, at, view, size)
+        return cls(model, image, at, view, size, masks.sheet)
 
     def size_of(self, box: Region) -> float:
         return measured_size(box, view_steps(self.image, self.view))
@@ -71,11 +73,11 @@ class Click:
                 return found
         return []
 
-    def free_outlines(self, sheet: Sheet) -> list[Candidate]:
+    def free_outlines(self) -> list[Candidate]:
         """Those that are not mostly the user's cells already. There is at least one."""
         free = []
         for outline in self.outlines():
-            values = sheet.frame(self.at.t).read(section(self.at, self.view, outline.box))
+            values = self.sheet.frame(self.at.t).read(section(self.at, self.view, outline.box))
             under = values.squeeze(normal_axis(self.view))[outline.mask]
             if np.isin(under, [UNCHECKED, BACKGROUND]).mean() > _LEAST_FREE:
                 free.append(outline)
@@ -113,9 +115,20 @@ class Click:
             labels = segment_pixels(self.model.predictor, pixels, plan, part)[0]
             cell = _matching(labels, plane, wanted[plane])
             if cell is not None:
-                cell[plane] = wanted[plane]
-                return Shape.tight(self.at.t, window, cell)
+                return Shape.tight(
+                    self.at.t, window, self._spare_others(cell, window, plane, wanted)
+                )
         return flat
+
+    def _spare_others(
+        self, cell: np.ndarray, window: Region, plane: tuple, wanted: np.ndarray
+    ) -> np.ndarray:
+        """Give way to the cells above and below, which the user does not see."""
+        present = self.sheet.read(self.at.t, window)
+        cell = cell & np.isin(present, [0, *np.unique(present[wanted])])
+        cell[plane] = wanted[plane]
+        pieces, _ = ndimage.label(cell)
+        return np.isin(pieces, pieces[wanted])
 
     def _lenient_plans(self, size: float) -> list[Plan]:
         """The user says that there is a cell, so no mask is dropped for doubt."""

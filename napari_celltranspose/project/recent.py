@@ -15,8 +15,9 @@ from ..core.errors import FileError
 from ..io.atomic import locked, remove, replacing
 from ..io.folders import PROJECT_DATA
 from ..io.places import state_folder
-from .header import NAME, is_project, read_header
+from .folder import NAME, is_project, read_header
 from .sessions import SUFFIX
+from .storage import DATABASE
 
 _LISTED = 10
 
@@ -58,7 +59,7 @@ def earlier_work() -> list[Earlier]:
             if name is None:
                 remove(folder)
                 continue
-            saved = [folder / NAME, *(folder / PROJECT_DATA).glob("project.sqlite*")]
+            saved = [folder / NAME, *(folder / PROJECT_DATA).glob(f"{DATABASE}*")]
             changed = max(path.stat().st_mtime for path in saved)
             found.append(Earlier(changed, folder, name, is_unnamed(folder)))
     for path in (state_folder() / "autosave").glob(f"[!.]*{SUFFIX}"):

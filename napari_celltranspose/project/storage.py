@@ -6,7 +6,7 @@ import json
 import uuid
 import weakref
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -23,6 +23,7 @@ from .found import Found, NewFound
 from .records import ImageRecord, MasksRecord, Record, Summary
 from .sheet import Place, Sheet
 
+DATABASE = "project.sqlite"
 _SHEETS_KEPT = 8
 R = TypeVar("R", bound=Record)
 
@@ -43,10 +44,12 @@ class Pair(NamedTuple):
 
 
 class Storage:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, before_work: Callable[[int], object]) -> None:
+        """``before_work`` gets an image's id before a change of its masks is saved."""
+        self._before_work = before_work
         self.folder = folder
         self.masks_folder = folder / "masks"
-        self.db = Database(folder / "project.sqlite")
+        self.db = Database(folder / DATABASE)
         self._sheets: OrderedDict[Pair, Sheet] = OrderedDict()
         self._found: weakref.WeakValueDictionary[str, Found] = weakref.WeakValueDictionary()
         self.db.rolled_back.connect(self._drop_sheets)
@@ -165,6 +168,7 @@ class Storage:
         return {self._parsed(prefix, text, MasksRecord).found for text in saved}
 
     def summarise(self, pair: Pair) -> None:
+        self._before_work(pair.image)
         sheet, record = self.sheet(pair), self.get(pair.key("masks"), MasksRecord)
         found = sheet.found_confidence()
         confidence = None

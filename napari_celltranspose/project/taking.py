@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,7 +30,10 @@ class _Result(NamedTuple):
 
 def take_folder(objects: Objects, folder: Path, monitor: Monitor) -> list[ProjectImage]:
     results = _batch_results(folder) or [_Result(i, "", j, {}) for i, j in find_pairs(folder)]
-    known = {(Path(r.path or "").name, r.digest): r for r in objects.catalogue.records().values()}
+    known = defaultdict(list)
+    for record in objects.catalogue.records().values():
+        if record.path is not None:
+            known[Path(record.path).name].append(Path(record.path))
     problems = Problems("taken in")
     described = []
     for result, _ in monitor.part(0, 0.1).each(results):
@@ -55,14 +59,13 @@ def _batch_results(folder: Path) -> list[_Result]:
     return results
 
 
-def _image_record(
-    result: _Result, known: dict[tuple[str, str | None], ImageRecord], folder: Path
-) -> ImageRecord:
+def _image_record(result: _Result, known: dict[str, list[Path]], folder: Path) -> ImageRecord:
     """The input where it was; or else the same file in the project, or beside its results."""
     wanted, name = result.record.get("input_digest"), result.image.name
-    moved = known.get((name, wanted))
-    places = [result.image, folder / name, folder.parent / result.image.parent.name / name]
-    for path in [Path(moved.path or ""), *places] if moved else places:
+    # A record of version 1 has no digest, so only a name that no other image has will do.
+    added = known[name] if wanted or len(known[name]) == 1 else []
+    beside = [folder / name, folder.parent / result.image.parent.name / name]
+    for path in [result.image, *added, *beside]:
         if path.exists() and wanted in (None, digest(path)):
             said = result.record.get("job", {})
             scene = scene_named(path, result.scene, said.get("axes"))

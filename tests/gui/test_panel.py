@@ -45,7 +45,7 @@ def test_segment_a_folder_review_quit_come_back_and_export(ui, plate, tmp_path):
         assert len(ui.table()["label"]) == fixed[name].max() - 1
         ui.key("K", SHIFT)
     gallery = ui.panel.results.gallery
-    assert gallery.model.index(0).data() == f"a.tif\naccepted, {fixed['a'].max() - 1} cells"
+    assert gallery.model.index(0).data() == f"a.tif\naccepted\n{fixed['a'].max() - 1} cells"
     ui.click_row(gallery.view, 0)
     ui.key("Period", widget=gallery.view)
     assert np.array_equal(ui.labels(), fixed["b"])

@@ -37,8 +37,22 @@ def synthesize(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A (C, Y, X) float32 image and its labels. Whatever is left as None is drawn at random.
 
-    ``style`` is one of ``STYLES`` and ``cells`` one of ``SHAPES``. ``density`` is roughly the
-    fraction of the field to cover.
+    Parameters
+    ----------
+    seed : int or tuple of int
+    shape : (int, int)
+    style : str, optional
+        How it was imaged: one of ``STYLES``.
+    cells : str, optional
+        Their shape: one of ``SHAPES``.
+    size : float
+        Of a typical cell, in pixels.
+    density : float, optional
+        Roughly the fraction of the field to cover.
+
+    Returns
+    -------
+    image, labels : array
     """
     if style not in (None, *STYLES) or cells not in (None, *SHAPES):
         raise InputError(f"Choose a style from {list(STYLES)} and cells from {list(SHAPES)}.")

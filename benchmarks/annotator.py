@@ -4,63 +4,72 @@ The annotator knows the pool's masks. It accepts any outline with IoU above 0.7 
 uses the panel's own edits, one gesture each. A redrawn cell is its true mask.
 """
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import typer
 from common import domains, print_table, remembered
 from matplotlib.figure import Figure
-from scipy import ndimage
 
-from napari_celltranspose import Model
+from napari_celltranspose import Project
 from napari_celltranspose.core.metrics import Overlaps
-from napari_celltranspose.segmentation.clicks import Candidate
-from napari_celltranspose.session import proposals
+from napari_celltranspose.core.progress import SILENT
+from napari_celltranspose.project import picking, points
+from napari_celltranspose.project.proposals import Click
 
 GOOD = 0.7
 
 
-def pick(model, image, labels, point):
+def pick(masks, labels, point):
     """Click a cell; draw a loop around it if the outline is wrong."""
-    place = proposals.Place(image, "", image.locate(point))
-    (box,) = ndimage.find_objects((labels == labels[point]).astype(int))
-    truth, found = Candidate(box, labels[box] == labels[point]), proposals.outlines_at(model, place)
-    good = bool(found) and truth.iou(found[0]) > GOOD
-    return proposals.draft_around(model, place, found[0] if good else truth), 1 if good else 2
+    at, true = masks.geometry.locate(point), labels == labels[point]
+    found = Click.on(masks, at, "YX").outlines()
+    outline = found[0].within(tuple(slice(0, n) for n in true.shape)) if found else ~true
+    is_good = (outline & true).sum() / (outline | true).sum() > GOOD
+    shape = points.shape_of(masks.geometry, outline if is_good else true, None)
+    return picking.pick(masks, at, "YX", shape), 1 if is_good else 2
 
 
-def correct(draft, truth):
+def suggest(masks, point):
+    click = Click.on(masks, masks.geometry.locate(point), "YX")
+    square = click.least_sure([shot.region for shot in masks.shots()], SILENT)
+    return picking.add_shot(masks, square), 1
+
+
+def correct(masks, shot, truth):
     """Redraw missed or wrong cells, delete the false ones, confirm. Slivers are let be."""
-    truth, sliver = truth[draft.box], (draft.shot.cell_size / 4) ** 2
-    pairs, gestures = Overlaps.of(truth, draft.labels), 1
+    box, sliver, gestures = shot.region[1:], (shot.cell_size / 4) ** 2, 1
+    pairs = Overlaps.of(truth[box], masks.labels[box])
     for label in np.setdiff1d(
         np.flatnonzero(pairs.first_area > sliver), pairs.first[pairs.iou > GOOD]
     ):
-        draft, gestures = draft.redrawn(truth == label, draft.labels.max() + 1), gestures + 1
-    pairs = Overlaps.of(truth, draft.labels)
+        masks.draw(truth == label)
+        gestures += 1
+    found = masks.labels[box]
+    pairs = Overlaps.of(truth[box], found)
     for label in np.setdiff1d(
         np.flatnonzero(pairs.second_area > sliver), pairs.second[pairs.iou > 0.3]
     ):
-        draft, gestures = draft.deleted(tuple(np.argwhere(draft.labels == label)[0])), gestures + 1
-    return draft.confirmed(), gestures
+        masks.delete(np.argwhere(found == label)[0] + [span.start for span in box])
+        gestures += 1
+    picking.confirm_shot(masks, shot)
+    return gestures
 
 
-def simulate(base, domain, draw, suggested, rounds, recipe):
+def simulate(domain, draw, suggested, rounds, recipe):
     """(gestures so far, AP50) after each shot. The first shot is a click either way."""
-    model, drafts, gestures, curve = base, [], 0, []
-    for image, labels, point in domain.clicks(draw)[:rounds]:
-        if suggested and drafts:
-            draft, cost = (
-                proposals.suggest(model, proposals.Place(image, "", image.locate(point)), drafts),
-                1,
+    gestures, curve = 0, []
+    with tempfile.TemporaryDirectory() as folder, Project.open(folder) as project:
+        cells = project.objects()
+        for image, labels, point in domain.clicks(draw)[:rounds]:
+            masks = cells.masks(project.add(image)[0])
+            shot, cost = (
+                suggest(masks, point) if suggested and curve else pick(masks, labels, point)
             )
-        else:
-            draft, cost = pick(model, image, labels, point)
-        draft, more = correct(draft, labels)
-        drafts.append(draft)
-        gestures += cost + more
-        model = base.adapt([draft.to_shot() for draft in drafts], recipe=recipe)
-        curve.append((gestures, domain.score(model)["AP50"]))
+            picking.propose(masks, shot, None, SILENT)
+            gestures += cost + correct(masks, shot, labels)
+            curve.append((gestures, domain.score(cells.adapt(recipe=recipe))["AP50"]))
     return curve
 
 
@@ -72,7 +81,7 @@ def main(
     cache: Path | None = None,
     plot: Path | None = None,
 ):
-    base, figure = Model.load(), Figure((5.5, 3.6), layout="constrained")
+    figure = Figure((5.5, 3.6), layout="constrained")
     axes = figure.subplots()
     for name in ("random", "suggested"):
         curve = np.mean(
@@ -80,7 +89,7 @@ def main(
                 remembered(
                     cache,
                     (domain.name, name, draw),
-                    lambda: simulate(base, domain, draw, name == "suggested", rounds, recipe),
+                    lambda: simulate(domain, draw, name == "suggested", rounds, recipe),
                 )
                 for domain in domains(root, 2)
                 for draw in range(draws)

@@ -1,6 +1,8 @@
 """How the panel feels: the time of each action, and the GUI thread's longest stall during it."""
 
+import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -11,29 +13,23 @@ from common import Domain, print_table
 from processes import mosaic
 from qtpy.QtCore import QTimer
 
+from napari_celltranspose.gui.jobs import Lane
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from driver import Driver
 
 
 def measure(ui, action):
-    """Seconds in all; the longest stall while the worker ran; and that while its result was shown."""
-    ticks, jobs = [], ui.context.jobs
-
-    def tick():
-        ticks.append((time.perf_counter(), jobs.working))
-
-    timer = QTimer(interval=5, timeout=tick)
-    start = time.perf_counter()
-    action()
-    tick()
+    """Seconds in all, and the GUI thread's longest stall, which includes showing the result."""
+    ticks = [time.perf_counter()]
+    timer = QTimer(interval=5, timeout=lambda: ticks.append(time.perf_counter()))
     timer.start()
-    ui.wait(lambda: not jobs.busy)
-    seconds = time.perf_counter() - start
+    action()
+    ui.wait(lambda: not ui.context.jobs.busy)
+    seconds = time.perf_counter() - ticks[0]
     ui.pause(0.1)
     timer.stop()
-    times, working = np.array(ticks).T
-    gaps, during = np.diff(times) * 1000, working[1:] > 0
-    return seconds, round(gaps[during].max(initial=0)), round(gaps[~during].max(initial=0))
+    return seconds, round(1000 * np.diff(ticks).max())
 
 
 def actions(domain):
@@ -41,30 +37,30 @@ def actions(domain):
     panel = ui.panel
     ui.pause(1)
     ui.settle()
-    image, _, point = domain.clicks(0)[0]
-    ui.viewer.add_image(image.data)
-    ui.settle()
-    for name in ("first click", "second click"):
+    clicks = domain.clicks(0)[:2]
+    for name, (image, _, point) in zip(("first pick", "second pick"), clicks, strict=True):
+        ui.show(image.data)
         yield name, *measure(ui, lambda: ui.drag([point], settle=False))
         ui.key("K")
-    yield "Adapt", *measure(ui, panel.adapt_step.adapt.click)
-    ui.context.jobs.cancel("idle")
+    yield "Adapt, and segment again", *measure(ui, panel.adapt_step.adapt.click)
     panel.adapt_step.adapt.click()
     ui.pause(1)
-    yield "Cancel", *measure(ui, panel.cancel.click)
+    yield "Cancel", *measure(ui, panel.status.cancel.click)
+    ui.context.jobs.cancel(Lane.EXTRA)
+    panel.adapt_step.choose(ui.context.objects.record.model)  # no score is to be made meanwhile
     for side in (1024, 4096):
-        panel.image_step.choose(
-            ui.viewer.add_image(mosaic(domain, (side, side), ui.context.entry.loaded.cell_size))
-        )
-        ui.settle()
-        for name in ("Segment", "again"):
-            yield f"{name}, {side} px", *measure(ui, panel.segment_step.segment.click)
+        ui.show(mosaic(domain, (side, side), ui.context.objects.model.cell_size))
+        yield f"Segment, {side} px", *measure(ui, panel.segment_step.segment.click)
+        threshold = panel.segment_step.form.editors["flow_threshold"]
+        yield "another threshold", *measure(ui, lambda: threshold.native.stepUp())
     ui.viewer.close()
 
 
 def main(root: Path, domain: str = "nih3t3"):
+    home = tempfile.TemporaryDirectory()
+    os.environ["CELLTRANSPOSE_HOME"] = home.name
     print_table(
-        ["action", "seconds", "longest stall in the job, ms", "showing the result, ms"],
+        ["action", "seconds", "longest stall, ms"],
         actions(Domain(root / domain)),
     )
 

@@ -47,9 +47,9 @@ def main():
 
     def correct(show):
         """Redraw and delete, with the sample's true labels in place of a user's eye."""
-        draft = ui.session.draft
-        corner, true = [span.start for span in draft.box], truth[draft.box]
-        pairs = Overlaps.of(true, draft.labels)
+        box = ui.context.shot.region[1:]
+        corner, true = [span.start for span in box], truth[box]
+        pairs = Overlaps.of(true, ui.masks.labels[box])
         for label in np.setdiff1d(
             np.flatnonzero(pairs.first_area > 80), pairs.first[pairs.iou > 0.7]
         ):
@@ -58,12 +58,12 @@ def main():
             ui.drag(line)
             if show:
                 shoot(pointer=line[-1])
-        pairs = Overlaps.of(true, ui.session.draft.labels)
+        pairs = Overlaps.of(true, ui.masks.labels[box])
         for label in np.setdiff1d(
             np.flatnonzero(pairs.second_area > 30), pairs.second[pairs.iou > 0.3]
         ):
             ui.use("Delete")
-            where = np.argwhere(ui.session.draft.labels == label)
+            where = np.argwhere(ui.masks.labels[box] == label)
             ui.click(where[len(where) // 2] + corner)
 
     sizes = cell_sizes(truth)
@@ -76,7 +76,7 @@ def main():
         ui.viewer.reset_view()
         shoot(pointer=point)
         ui.click(point)
-        ui.panel.pick_step.select(index)
+        ui.click_row(ui.panel.pick_step.shots, index)
         shoot("pick" if index == 0 else None)
         correct(index == 0)
         ui.key("K")
@@ -86,12 +86,13 @@ def main():
     for share in (0.4, 0.8):
         ui.wait(
             lambda share=share: (
-                len(ui.panel.adapt_step.plot.losses) > share * ui.session.adapt_settings.steps
+                len(ui.panel.adapt_step.plot.losses) > share * ui.panel.adapt_step.plot.steps
             )
         )
         shoot("adapt")
     ui.wait(lambda: "AP50" in ui.panel.adapt_step.outcome.text())
-    ui.press(ui.panel.segment_step.segment)
+    ui.table()
+    ui.viewer.reset_view()
     shoot("segment")
     frames[0].save(
         out / "tutorial.gif",

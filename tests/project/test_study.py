@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -209,6 +210,19 @@ def test_a_batchs_folder_is_taken_in_and_its_corrections_are_kept(project, model
     cells.segment(cell_size=30, probability_threshold=0.98)
     assert not np.array_equal(cells.masks("a.tif").labels, tifffile.imread(out / "a_labels.tif"))
     assert np.array_equal(cells.masks("b.tif").labels, corrected)
+
+
+def test_a_released_batch_is_taken_in_after_its_images_moved(project, plate, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    labels = nuclei((130, 170))[1]
+    tifffile.imwrite(out / "a_labels.tif", labels)
+    shutil.copy(Path(__file__).parents[1] / "data/version1_record.json", out / "a_record.json")
+    with pytest.raises(FileError, match="Add that image to the project first"):
+        project.objects().load(out)
+    project.add(plate)
+    (image,) = project.objects().load(out)
+    project.objects().segment(cell_size=30)
+    assert np.array_equal(project.objects().masks(image).labels, labels)
 
 
 def test_a_labelled_folder_is_taken_in(project, plate):

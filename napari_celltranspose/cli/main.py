@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -193,7 +194,13 @@ def segment(
     if any(map(is_project, paths)):
         if len(paths) > 1 or scheduler:
             raise InputError("A project is segmented on its own, and without --scheduler.")
-        segment_project(paths[0], objects, model, options, {"cell_size": cell_size, **settings})
+        settings["cell_size"] = cell_size
+        try:
+            segment_project(paths[0], objects, model, options, settings)
+        except CellTransposeError:
+            with suppress(CellTransposeError):  # the images that did not fail are still exported
+                export_project(paths[0], out, exports, overwrite)
+            raise
         export_project(paths[0], out, exports, overwrite)
         return
     loaded = Model.load(model)

@@ -97,7 +97,7 @@ class Advanced(QWidget):
             one.metadata.get(CHANNEL, 0): one for one in siblings(context.viewer, source.layer)
         }
         used = [other.image for other in source.entry.record.companions if other.used]
-        for layer, known in self._current.alike():
+        for layer, known in self._current.companions.alike():
             if known.entry.id in used:
                 layers[1 + used.index(known.entry.id)] = layer
         picked = objects.picked(objects.recipe(), source.entry).picked

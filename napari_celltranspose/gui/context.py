@@ -18,6 +18,7 @@ from ..project.records import ShotRecord
 from .jobs import Jobs, Lane
 from .sources import Source
 
+NO_IMAGE = "Open an image, or add a folder."
 _IN_THE_PANEL = {
     "channels= (--channels)": "the Channels button",
     "with find_missing()": "with Project > Find missing images",
@@ -49,7 +50,7 @@ class Context(QObject):
         self.viewer = viewer
         self.jobs = Jobs()
         self.source: Source | None = None
-        self.why_no_source = "Open an image, or add a folder."
+        self.why_no_source = NO_IMAGE
         self.selected: Cell | None = None
         self.shot_number: int | None = None
         self._is_pending = False

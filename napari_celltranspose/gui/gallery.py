@@ -15,7 +15,7 @@ from ..project.review import thumbnail
 from .context import Context
 from .jobs import Lane
 from .review_step import ORDERS, ReviewStep
-from .widgets import Button, Choice, LeavesKeys, column, icon_of, row, tip
+from .widgets import Button, Choice, LeavesKeys, column, counted, icon_of, row, tip
 
 _SIDE = 56
 _PICTURES_KEPT = 500
@@ -83,7 +83,7 @@ def _standing(masks: Masks) -> str:
     """Two lines: the state, and the figures."""
     state, summary = masks.state, masks.summary
     notes = ", other settings" * masks.is_outdated + ", file missing" * masks.image.is_missing
-    figures = f"{summary.cells} cells" * masks.exist
+    figures = counted(summary.cells, "cell") * masks.exist
     if state == "to check" and summary.confidence is not None:
         figures += f", {summary.confidence:.0%} sure"
     return f"{state}{notes}\n{figures}"

@@ -17,7 +17,7 @@ from .canvas import Canvas
 from .context import Context
 from .current import Current
 from .links import title_of
-from .widgets import Choice, MenuButton, column, row, tip
+from .widgets import Choice, MenuButton, column, counted, row, tip
 
 
 class ImageStep(QWidget):
@@ -83,7 +83,7 @@ class ImageStep(QWidget):
         others = adding.describe_alike(entry, context.project.images)
         self._current.redraw()
         if others:
-            context.say(f"This also goes for {others} more images whose files say the same.")
+            context.say(f"This also goes for {counted(others, 'more image')} of the same kind.")
 
     def _fill_menu(self, menu: MenuButton) -> None:
         context = self._context
@@ -94,13 +94,13 @@ class ImageStep(QWidget):
         known = {other.image: other for other in source.entry.record.companions}
         offered = {
             found.entry.id: Companion(image=found.entry.id, title=layer.name)
-            for layer, found in self._current.alike()
+            for layer, found in self._current.companions.alike()
         }
         for other in (offered | known).values():
             change = partial(self._set_used, other.changed(used=not other.used))
             menu.add(f"Segment with {other.title}", context.guarded(change), checked=other.used)
         for other in (offered | known).values():
-            change = partial(self._current.set_companion, other, other.image not in known)
+            change = partial(self._current.companions.set, other, other.image not in known)
             menu.add(
                 f"Measure {other.title}", context.guarded(change), checked=other.image in known
             )
@@ -138,7 +138,7 @@ class ImageStep(QWidget):
     def _set_used(self, companion: Companion) -> None:
         self._keep_named_masks()
         self._context.objects.limits = None
-        self._current.set_companion(companion)
+        self._current.companions.set(companion)
 
     def _keep_named_masks(self) -> None:
         """Masks that the user has named stay as they are: other channels start another kind."""

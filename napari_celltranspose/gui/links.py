@@ -9,16 +9,18 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 
 from ..core.calibration import Calibration
-from ..core.errors import InputError
+from ..core.errors import CellTransposeError, InputError
 from ..core.images import Image
 from ..core.stacked import Stacked
 from ..project import adding
 from ..project.images import ProjectImage
 from ..project.project import Project
+from .context import Context
 from .describe import describe
 from .layers import ROLE
 from .scene_layers import CHANNEL, SCENE
 from .sources import layer_data
+from .stamp import Stamp
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,55 @@ class Link:
         if self.arranged is not None:
             return self.arranged[1] if self.arranged[0] == axes else None
         return axes[: layer.ndim] if not layer.rgb or axes.endswith("S") else None
+
+
+class Links:
+    """Each layer's link, for as long as the layer has the pixels that it was made for."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._links: dict[Any, tuple[Link, list[Stamp]]] = {}
+
+    def clear(self) -> None:
+        self._links.clear()
+
+    def forget_closed(self) -> None:
+        """A link keeps its layer's pixels in memory."""
+        present = {layer.unique_id for layer in image_layers(self._context.viewer)}
+        self._links = {key: found for key, found in self._links.items() if key in present}
+
+    def known(self, layer: Any) -> Link | None:
+        found, pixels = self._links.get(layer.unique_id, (None, None))
+        return found if found and pixels == self._pixels(layer) else None
+
+    def of(self, layer: Any, listed: bool = True) -> Link:
+        if (found := self.known(layer)) is None:
+            found = _link(self._context.project, self._context.viewer, layer, listed)
+            self._links[layer.unique_id] = found, self._pixels(layer)
+        return found
+
+    def quietly(self, layer: Any, listed: bool = False) -> Link | None:
+        try:
+            return self.of(layer, listed)
+        except CellTransposeError:
+            return None
+
+    def shows(self, layer: Any, entry: ProjectImage) -> bool:
+        found = self.known(layer)
+        return found is not None and found.entry == entry and bool(found.layer_axes(layer))
+
+    def is_copy(self, entry: ProjectImage) -> bool:
+        """Whether an image came from a layer that has no file."""
+        return any(one.entry == entry and not one.has_file for one, _ in self._links.values())
+
+    def _pixels(self, layer: Any) -> list[Stamp]:
+        members = siblings(self._context.viewer, layer)
+        return [Stamp(layer_data(one)) for one in members]
+
+
+def first_layers(viewer: Any) -> list[Any]:
+    """One layer for each image: the first, where each channel has its own."""
+    return [layer for layer in image_layers(viewer) if siblings(viewer, layer)[0] == layer]
 
 
 def image_layers(viewer: Any) -> list[Any]:
@@ -60,7 +111,7 @@ def title_of(viewer: Any, layer: Any) -> str:
     return layer.metadata[SCENE].title if len(siblings(viewer, layer)) > 1 else layer.name
 
 
-def link(project: Project, viewer: Any, layer: Any, listed: bool = True) -> Link:
+def _link(project: Project, viewer: Any, layer: Any, listed: bool) -> Link:
     """Add a layer's image to the project: its file, if it shows just that, or else its pixels."""
     axes, calibration, names, scene = describe(layer)
     members, opened = siblings(viewer, layer), layer.metadata.get(SCENE)

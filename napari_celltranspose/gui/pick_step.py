@@ -18,7 +18,7 @@ from .context import Context
 from .current import Current
 from .gestures import TOOLS, Gestures
 from .jobs import Lane
-from .widgets import Button, LeavesKeys, column, heading, icon_of, row, tip
+from .widgets import Button, LeavesKeys, column, counted, heading, icon_of, row, tip
 
 _THUMBNAIL = 30
 
@@ -201,7 +201,7 @@ class PickStep(QWidget):
             size = f"{shot.cell_size:.0f} px, " if shot.cell_size else ""
             state = "confirmed" if shot.confirmed else "checked, not confirmed"
             icon = known.get(shot.number) or self._icon(shot)
-            item = QListWidgetItem(icon, f"{size}{shot.cells} cells {state}")
+            item = QListWidgetItem(icon, f"{size}{counted(shot.cells, 'cell')} {state}")
             item.setToolTip(tip(f"From {self._context.project.catalogue.image(shot.image).name}"))
             self.shots.addItem(item)
 

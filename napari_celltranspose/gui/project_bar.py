@@ -17,7 +17,7 @@ from .canvas import Canvas
 from .context import Context
 from .current import Current
 from .jobs import Lane
-from .widgets import Button, MenuButton, Text, column, row
+from .widgets import Button, MenuButton, Text, column, counted, row
 
 _LONGEST_OFFER = 30  # characters of a name
 
@@ -79,7 +79,9 @@ class ProjectBar(QWidget):
             recent.remember(context.project.folder)
         self._current.start_over()
         if missing := sum(image.is_missing for image in context.project.images):
-            context.warn(f"{missing} images have moved. Use Project > Find missing images.")
+            context.warn(
+                f"Cannot find {counted(missing, 'image')}. Use Project > Find missing images."
+            )
 
     def _restore(self) -> None:
         if self._offered is not None:
@@ -92,7 +94,9 @@ class ProjectBar(QWidget):
             if self._current.asked is not None and context.source is None:
                 self._current.show(self._current.asked)
             text = (
-                f"{len(missing)} images are still missing." if missing else "No image is missing."
+                f"Still cannot find {counted(len(missing), 'image')}."
+                if missing
+                else "No image is missing."
             )
             context.said.emit(text, bool(missing))
 

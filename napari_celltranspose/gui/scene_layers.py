@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.images import Image, arrange
 from ..io.folders import stem
 from ..io.scenes import Colour, Scene, sliceable
+from .stamp import Stamp
 
 if TYPE_CHECKING:
     from ..project.images import ProjectImage
@@ -24,17 +25,22 @@ class Opened:
 
     scene: Scene
     title: str
-    channels: list[Any]
+    given: list[Stamp]
     """The pixels that each layer was given."""
     entry: ProjectImage | None = None
     """The project's image, if the project opened it."""
 
     def is_shown_by(self, layer: Any) -> bool:
         """Whether a layer still has its pixels, which other plugins may replace."""
-        return any(layer.data is pixels for pixels in self.channels)
+        return Stamp(layer.data) in self.given
 
     def __deepcopy__(self, memo: Any) -> Opened:
         return self  # napari copies the metadata of a duplicated layer
+
+
+def is_staged(layer: Any) -> bool:
+    """Whether the project opened a layer, and not the user."""
+    return SCENE in layer.metadata and layer.metadata[SCENE].entry is not None
 
 
 def scene_layers(
@@ -44,7 +50,11 @@ def scene_layers(
     if scene.axes is None:  # the panel shows its guess of the axes
         pixels = sliceable(scene.pixels())
         return [
-            (pixels, {"name": title, "metadata": {SCENE: Opened(scene, title, [pixels])}}, "image")
+            (
+                pixels,
+                {"name": title, "metadata": {SCENE: Opened(scene, title, [Stamp(pixels)])}},
+                "image",
+            )
         ]
     image = scene.image()
     axes = "".join(axis for axis in "TZYX" if axis in image.axes)
@@ -55,7 +65,7 @@ def scene_layers(
     opened = Opened(scene, title, [], entry)
 
     def layer(pixels: Any, kind: str, metadata: dict[str, Any], **style: Any) -> tuple[Any, ...]:
-        opened.channels.append(pixels)
+        opened.given.append(Stamp(pixels))
         about = {"name": title, "metadata": {SCENE: opened, **metadata}}
         return pixels, about | _geometry(image, axes) | style, kind
 

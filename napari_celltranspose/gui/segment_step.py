@@ -19,7 +19,7 @@ from ..project.recipe import Recipe
 from .context import Context
 from .jobs import Job, Lane
 from .sources import visible_region
-from .widgets import Button, SettingsForm, column, heading, row
+from .widgets import Button, SettingsForm, column, counted, heading, row
 
 _WIDEST_VIEW = 2048  # pixels
 _QUICK = 2048**2  # pixels; masks of up to so many follow the settings without being asked
@@ -123,8 +123,8 @@ class SegmentStep(QWidget):
         def done() -> str:
             self.study_done.emit()
             locked = sum(Masks(objects, image).record.is_locked for image in images)
-            left = f" {locked} were left, as they are accepted or were taken in." * bool(locked)
-            return f"Segmented {len(images) - locked} images.{left}"
+            left = f" Left {locked} with accepted or taken-in masks." * bool(locked)
+            return f"Segmented {counted(len(images) - locked, 'image')}.{left}"
 
         self.study_started.emit()
         self._run("Segmenting all", work, done, self.start_all)
@@ -167,7 +167,7 @@ def _summary(masks: Masks) -> str:
     record = masks.record
     has_choice = masks.image.for_model().channel_count > 1
     return (
-        f"{masks.count} cells, assuming a size of {record.cell_size or 0:.0f} px"
+        f"{counted(masks.count, 'cell')}, assuming a size of {record.cell_size or 0:.0f} px"
         + f", in {' and '.join(record.channels)}" * has_choice
         + (f", with {VOLUME_MODES[record.volume_mode]}" if record.volume_mode else "")
         + "."

@@ -20,7 +20,7 @@ from .context import Context
 from .current import Current
 from .jobs import Lane
 from .sources import layer_data
-from .widgets import MenuButton
+from .widgets import MenuButton, counted
 
 _EXPORTS = {
     "table": "Tables",
@@ -95,10 +95,10 @@ class Study(QObject):
 
         def done(images: list[ProjectImage]) -> None:
             self._show_first(images)
-            lines = [f"Added {len(images)} images."]
+            lines = [f"Added {counted(len(images), 'image')}."]
             if problems:
                 lines += [
-                    f"{len(problems)} files were left out.",
+                    f"Left out {counted(len(problems), 'file')}.",
                     *map(str, problems[:_PROBLEMS_SHOWN]),
                 ]
             context.said.emit(" ".join(lines), bool(problems))
@@ -110,7 +110,7 @@ class Study(QObject):
 
         def done(images: list[ProjectImage]) -> None:
             self._show_first(images)
-            context.say(f"Took in the masks of {len(images)} images.")
+            context.say(f"Took in the masks of {counted(len(images), 'image')}.")
 
         def work(monitor: Monitor) -> list[ProjectImage]:
             return objects.load(folder, progress=monitor.report)
@@ -132,7 +132,7 @@ class Study(QObject):
         def done(_: None) -> None:
             after()
             context.say(
-                f"Took in {masks.count} cells. Segmenting leaves them, until you unlock them."
+                f"Took in {counted(masks.count, 'cell')}. Segmenting leaves them, until you unlock them."
             )
 
         def work(monitor: Monitor) -> None:
@@ -148,7 +148,7 @@ class Study(QObject):
             return project.export(folder, exports, overwrite=overwrite, progress=monitor.report)
 
         def done(written: list[Path]) -> None:
-            context.say(f"Exported the masks of {len(written)} images to {folder}")
+            context.say(f"Exported the masks of {counted(len(written), 'image')} to {folder}")
 
         context.jobs.start(Lane.LONG, "Exporting", work, done)
 

@@ -14,7 +14,7 @@ from ..project.tables import Measured, measured
 from .camera import centre_on
 from .context import Cell, Context, in_panel_words
 from .jobs import Lane
-from .widgets import Button, LeavesKeys, Text, column, row
+from .widgets import Button, LeavesKeys, Text, column, counted, row
 
 
 class _View(LeavesKeys, QTableView):
@@ -138,7 +138,7 @@ class CellTable(QWidget):
     def _show(self, new: Measured) -> None:
         is_same_image = self._measured is not None and self._measured.image == new.image
         self._measured = new
-        self.caption.setText(f"{new.about.name}: {len(new.table['label'])} cells")
+        self.caption.setText(f"{new.about.name}: {counted(len(new.table['label']), 'cell')}")
         self.model.show(new.table)
         self.view.updateGeometries()
         self.view.verticalScrollBar().setValue(self._scrolled if is_same_image else 0)

@@ -24,6 +24,10 @@ from qtpy.QtWidgets import (
 from ..core.settings import Settings
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)
+
+
 def tip(text: str) -> str:
     """A tooltip that wraps, and in which a file or layer name stays text."""
     return f"<p>{html.escape(text)}</p>"

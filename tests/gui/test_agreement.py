@@ -260,6 +260,25 @@ def test_yesterdays_masks_are_measured_exported_and_saved_calibrated(ui, stained
         assert (saved.spacing, saved.unit) == ((None, 0.5, 0.5), "µm")
 
 
+def test_pixels_that_were_changed_in_place_are_the_ones_segmented(ui):
+    layer = ui.show(WHOLE.copy())
+    layer.data[...] = DOTS
+    ui.segment()
+    assert ap50(NUCLEI, ui.labels()) == 1
+
+
+def test_masks_never_lie_over_another_image(segmented):
+    ui, labels = segmented, segmented.labels()
+    other = ui.show(DOTS[:100], "other")
+    ui.viewer.layers.selection.active = ui.viewer.layers["cells"]
+    ui.settle()
+    assert not other.visible
+    assert np.array_equal(ui.labels(), labels)
+    ui.viewer.layers.selection.active = other
+    ui.settle()
+    assert other.visible
+
+
 def test_other_layers_are_measured_and_can_be_segmented_with(ui):
     ui.viewer.add_image(WHOLE, name="<b>marker")
     ui.show(DOTS, "nuclei")

@@ -78,7 +78,7 @@ def test_missing_images_are_asked_for(ui, plate, tmp_path):
     ui.restart()
     shutil.move(plate, tmp_path / "elsewhere")
     ui.press(ui.panel.project_bar.restore)
-    assert "3 images have moved" in ui.message
+    assert "Cannot find 3 images" in ui.message
     assert "Find missing images" in ui.panel.hint.text()
     ui.panel.project_bar.find_missing(tmp_path / "elsewhere")
     ui.settle()

@@ -1,6 +1,7 @@
 """What a reviewer relies on: whether confidence finds wrong masks, and one click's cell in a volume."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -38,22 +39,20 @@ def confidence(project, domain):
 
 
 def clicks(project, domain):
-    """The IoU of the cell that a click in the middle of a true one adds to an empty volume."""
+    """The IoU with a true cell of what a click in its middle adds, and of what segmenting finds there."""
     cells, pairs = adapted(project, domain)
     image, truth = next(pairs)
-    masks, ious = cells.masks(image), []
+    masks, segmented, ious = cells.masks(image), cells.model.segment(image.open()).labels, []
     for label in np.random.default_rng(0).permutation(np.unique(truth)[1:])[:CLICKS]:
-        voxels = np.argwhere(truth == label)
-        point = voxels[np.square(voxels - voxels.mean(axis=0)).sum(axis=1).argmin()]
-        try:
+        true = truth == label
+        voxels = np.argwhere(true)
+        point = tuple(voxels[np.square(voxels - voxels.mean(axis=0)).sum(axis=1).argmin()])
+        with suppress(InputError):
             masks.add(point)
-        except InputError:
-            ious.append(0.0)
-            continue
-        found, true = masks.labels > 0, truth == label
-        ious.append((found & true).sum() / (found | true).sum())
+        found = masks.labels > 0, (segmented == segmented[point]) & (segmented > 0)
+        ious.append([(cell & true).sum() / (cell | true).sum() for cell in found])
         project.undo()
-    return (np.mean(ious),)
+    return np.mean(ious, axis=0)
 
 
 def rows(measure, sets):
@@ -67,7 +66,7 @@ def rows(measure, sets):
 
 def main(root: Path):
     print_table(["domain", "cells", "images"], rows(confidence, domains(root, 2)))
-    print_table(["domain", "IoU"], rows(clicks, domains(root, 3)))
+    print_table(["domain", "one click", "segmenting"], rows(clicks, domains(root, 3)))
 
 
 if __name__ == "__main__":

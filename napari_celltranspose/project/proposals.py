@@ -54,6 +54,8 @@ class Click:
         model, image = recipe.model(), masks.objects.seen(recipe, masks.image)
         sizes = [shot.cell_size for shot in masks.shots() if shot.confirmed and shot.cell_size]
         size = masks.record.cell_size if masks.is_segmented else None
+        if size is None and model.cell_size and image.shape[0] > 1:  # a section says little of it
+            size = model.info.sizes_in(image.calibration.pixel_size)[0]
         if sizes:
             size = float(np.median(sizes))
         return cls(model, image, at, view, size, masks.sheet)
@@ -102,8 +104,11 @@ class Click:
         flat = Shape.in_section(self.at, self.view, outline.box, outline.mask)
         if self.image.shape[0] == 1 or self.model.settings.volume == "planes":
             return flat
-        size = max(self.size_of(outline.box), self.typical_size or self.model.cell_size or 0)
-        reach = [math.ceil(_REACH * size / step) for step in self.image.steps]
+        size = self.typical_size or self.size_of(outline.box)
+        reach = [
+            math.ceil(_REACH * max(size, self.size_of(outline.box)) / step)
+            for step in self.image.steps
+        ]
         window = grown(flat.region, reach, self.image.shape)
         pixels = self.image.normalized(self.at.t, window)._replace(grainy=False)
         pixels = pixels if outline.channel is None else pixels.only([outline.channel])

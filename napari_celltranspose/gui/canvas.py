@@ -5,48 +5,26 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QTimer
 
 from ..core.errors import CellTransposeError, FileError, InputError
-from ..core.labels import as_labels
 from ..core.regions import Region, shared_places
-from ..project import edits
-from ..project.found import check_ids
 from ..project.masks import Masks
-from ..project.sheet import Sheet
 from .context import Cell, Context
+from .copies import Copies
 from .jobs import Lane
 from .layers import Slot, set_pixels
 from .marks import mark_colours, marks_of
+from .shown import Arrays, Shown, read_arrays, save_edits
 from .sources import Source
-from .window import Window, window_for
+from .window import window_for
 
 _MARGIN = 1.4
 _READ_AT_ONCE = 2**26  # pixels; more are read in a worker
 _REST_MS = 80
-
-
-class Shown(NamedTuple):
-    """What the layers hold."""
-
-    source: Source
-    masks: Masks
-    window: Window
-    sheet: Sheet
-    confirmed: list[tuple[int, Region]]
-
-
-class Pixels(NamedTuple):
-    """(T, Z, Y, X) arrays over a window."""
-
-    labels: np.ndarray
-    """The layer's own data, which napari's tools and other plugins write to."""
-    saved: np.ndarray
-    """What the project had there, to tell their edits by."""
-    marks: np.ndarray
 
 
 class Canvas:
@@ -54,8 +32,9 @@ class Canvas:
         self._context = context
         self.labels = Slot(context.viewer, "labels", "masks", opacity=0.35)
         self.marks = Slot(context.viewer, "labels", "Checked", opacity=1.0)
+        self._copies = Copies(context, self.labels)
         self.shown: Shown | None = None
-        self._pixels: Pixels | None = None
+        self._arrays: Arrays | None = None
         self._data: Any = None
         self._is_writing = False
         self._loading: Shown | None = None
@@ -86,6 +65,7 @@ class Canvas:
     def refresh(self, needed: bool = False) -> None:
         """Show the masks as they are. Unless ``needed``, an image without any gets no layer."""
         source, masks = self._context.source, self._context.masks
+        self._copies.follow()
         if source is None or masks is None:
             self.clear()
         elif needed or masks.exist or self.labels.layer is not None:
@@ -98,7 +78,7 @@ class Canvas:
     def clear(self) -> None:
         self.take_edits()
         self._context.jobs.cancel(Lane.CANVAS)
-        self.shown = self._pixels = self._loading = None
+        self.shown = self._arrays = self._loading = None
         self.labels.remove()
         self.marks.remove()
 
@@ -126,30 +106,34 @@ class Canvas:
         jobs, window = self._context.jobs, new.window
         if math.prod(window.shape) * math.prod(window.steps) <= _READ_AT_ONCE:
             jobs.cancel(Lane.CANVAS)
-            self._show(new, _read(new))
+            self._show(new, read_arrays(new))
         elif new != self._loading or not jobs.running(Lane.CANVAS):
             if self.shown is not None and self.shown[:2] != new[:2]:
                 self.clear()
             jobs.cancel(Lane.CANVAS)
             self._loading = new
             jobs.start(
-                Lane.CANVAS, "", lambda _: _read(new), lambda pixels: self._show(new, pixels)
+                Lane.CANVAS, "", lambda _: read_arrays(new), lambda arrays: self._show(new, arrays)
             )
 
-    def _show(self, new: Shown, pixels: Pixels) -> None:
+    def _show(self, new: Shown, arrays: Arrays) -> None:
         self.take_edits()
         source, window = new.source, new.window
         transform = source.transform(window.frames.start, window.region)
         earlier = self.labels.layer, self.marks.layer
-        self.shown, self._pixels = new, pixels
+        old = self.shown
+        has_other_ids = old is None or (old.masks, old.sheet.found) != (new.masks, new.sheet.found)
+        self.shown, self._arrays = new, arrays
         with self._writing():
-            self._data = source.spread(pixels.labels, "TZYX")
+            self._data = source.spread(arrays.labels, "TZYX")
             layers = [
                 self.labels.show(self._data, transform, self._name(new)),
-                self.marks.show(source.spread(pixels.marks, "TZYX"), transform),
+                self.marks.show(source.spread(arrays.marks, "TZYX"), transform),
             ]
             layers[0].editable = not window.is_thinned
             layers[1].editable = False
+            if has_other_ids:  # the brush's id may be another cell's now
+                layers[0].selected_label = new.masks.new_id()
         for layer in layers:
             if layer not in earlier:
                 self._prepare(layer, is_labels=layer == layers[0])
@@ -173,8 +157,8 @@ class Canvas:
 
     def _update(self, new: Shown, changes: list[tuple[int, Region]]) -> None:
         """Read again, and redraw, only what has changed."""
-        assert self._pixels is not None
-        pixels, window = self._pixels, new.window
+        assert self._arrays is not None
+        arrays, window = self._arrays, new.window
         self.shown = new
         point = new.source.coordinates(self._context.viewer.dims.point)
         sizes = new.source.image.sizes
@@ -189,13 +173,13 @@ class Canvas:
             )
             place = (slice(t - window.frames.start, t - window.frames.start + 1), *here)
             # What was painted here meanwhile stays, to be saved next.
-            is_painted = pixels.labels[place] != pixels.saved[place]
-            pixels.saved[place] = new.sheet.read(t, region)[None]
-            labels = np.where(is_painted, pixels.labels[place], pixels.saved[place])
+            is_painted = arrays.labels[place] != arrays.saved[place]
+            arrays.saved[place] = new.sheet.read(t, region)[None]
+            labels = np.where(is_painted, arrays.labels[place], arrays.saved[place])
             marks = marks_of(new.sheet, t, region, new.confirmed)[None]
             with self._writing():
-                set_pixels(self.labels.layer, sliders, pixels.labels, place, labels)
-                set_pixels(self.marks.layer, sliders, pixels.marks, place, marks)
+                set_pixels(self.labels.layer, sliders, arrays.labels, place, labels)
+                set_pixels(self.marks.layer, sliders, arrays.marks, place, marks)
 
     def _offer_new_id(self) -> None:
         """So that napari's brush starts a new cell, and not a piece of cell 1."""
@@ -218,15 +202,15 @@ class Canvas:
 
     def take_edits(self) -> None:
         """Save whatever napari's tools, or another plugin, have done to the layer."""
-        layer, shown, pixels = self.labels.held, self.shown, self._pixels
-        if layer is None or shown is None or pixels is None or self._is_writing:
+        layer, shown, arrays = self.labels.held, self.shown, self._arrays
+        if layer is None or shown is None or arrays is None or self._is_writing:
             return
         try:
             if layer.data is self._data:
-                _save_edits(shown, pixels.labels, pixels.saved)
+                save_edits(shown, arrays.labels, arrays.saved)
                 return
             self.shown = None
-            _save_edits(shown, shown.source.gathered(layer.data, self._data.shape), pixels.saved)
+            save_edits(shown, shown.source.gathered(layer.data, self._data.shape), arrays.saved)
         except InputError as error:
             self.shown = None
             self.release()
@@ -246,6 +230,11 @@ class Canvas:
         self.shown = None
         return layer
 
+    def set_aside(self) -> None:
+        """Keep the present kind's masks on screen, read-only, while another kind is worked on."""
+        if (layer := self.release()) is not None:
+            self._copies.keep(layer)
+
     def _rename(self, _: Any) -> None:
         """The layer's name is that of its kind of object."""
         if not self._is_writing and self.labels.layer is not None:
@@ -257,41 +246,9 @@ class Canvas:
         if not self._is_writing and layer is not None and shown is not None:
             t = shown.source.nearest(self._context.viewer.dims.point).t
             label = int(layer.selected_label)
+            if not shown.window.is_whole and label == layer.data.max() + 1:
+                label = shown.masks.new_id()  # napari's "new label" knows only the ids in view
+                with self._writing():
+                    layer.selected_label = label
             self._context.selected = Cell(t, label) if shown.sheet.boxes(t, [label]) else None
             self._context.selection_changed.emit()
-
-
-def _read(shown: Shown) -> Pixels:
-    window = shown.window
-    labels, marks = np.zeros(window.shape, np.uint32), np.zeros(window.shape, np.uint8)
-    for index, t in enumerate(window.frames):
-        labels[index] = shown.sheet.read(t, window.region)
-        if t in shown.sheet.checked:
-            marks[index] = marks_of(shown.sheet, t, window.region, shown.confirmed)
-    return Pixels(labels, labels.copy(), marks)
-
-
-def _save_edits(shown: Shown, labels: np.ndarray, saved: np.ndarray) -> None:
-    """Paint the pixels that differ from the ``saved`` ones, as one step."""
-    frames = [
-        index
-        for index in range(len(saved))
-        if not all(map(np.array_equal, labels[index], saved[index]))  # by plane, which is quicker
-    ]
-    if not frames:
-        return
-    changed = labels != saved
-    if shown.window.is_thinned:
-        raise InputError("The masks can only be changed while all their pixels are shown. Zoom in.")
-    values = as_labels(labels[changed])
-    check_ids(values)
-    masks = shown.masks
-    with masks.storage.db.step("Paint"):
-        for index in frames:
-            t, region, mask = edits.Shape.tight(
-                shown.window.frames[index], shown.window.region, changed[index]
-            )
-            painted = masks.sheet.read(t, region)
-            painted[mask] = labels[index][changed[index]]
-            masks.commit(edits.painted(masks.sheet, t, region, painted))
-    saved[changed] = values

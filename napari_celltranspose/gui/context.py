@@ -84,12 +84,11 @@ class Context(QObject):
         if not self.is_closed:
             self.changed.emit()
 
-    def switch(self, other: Callable[[Project], Project]) -> None:
-        """Go on in the project that ``other`` gives for this one. If that fails, nothing changes."""
+    def switch(self, project: Project) -> None:
+        """Go on in another project."""
         self.jobs.stop_all()
-        old, new = self.project, other(self.project)
-        old.close()
-        self._use(new)
+        self.project.close()
+        self._use(project)
 
     def close(self) -> None:
         if not self.is_closed:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QTimer
 
 from ..core.calibration import Calibration
 from ..core.errors import CellTransposeError
+from ..io.folders import is_result
 from ..project.images import ProjectImage
 from .companions import Companions
 from .context import NO_IMAGE, Context, in_panel_words
@@ -48,7 +50,8 @@ class Current:
         is_new = active != self._active
         self._active = active
         for layer in self.layers():
-            if SCENE in layer.metadata or layer.source.path:  # each opened file joins the study
+            path = layer.source.path  # each opened file joins the study
+            if SCENE in layer.metadata or (path and not is_result(Path(path))):
                 self._links.quietly(layer, listed=True)
         if is_new and active in image_layers(self._viewer) and not self._is_part(active):
             self.choose(siblings(self._viewer, active)[0])
@@ -117,7 +120,8 @@ class Current:
             self._rebuild()
 
     def put_away(self) -> None:
-        """Show no image at all."""
+        """Show no image at all, until the user chooses one."""
+        self.asked = self._context.image or self.asked
         self._clear()
         self._uncover(image_layers(self._viewer))
 
@@ -202,8 +206,10 @@ class Current:
         return Source(layer, axes, entry.open(), entry, title)
 
     def _leave(self, entry: ProjectImage | None) -> None:
-        """A layer without a file that was only looked at does not stay in the study."""
-        if entry and self._links.is_copy(entry) and not entry.catalogue.pairs(entry.id):
+        """A layer without a file, or a label file, that was only looked at leaves the study."""
+        if entry is None or entry.catalogue.pairs(entry.id):
+            return
+        if self._links.is_copy(entry) or is_result(entry.path or Path()):
             entry.catalogue.set_listed(entry.id, False)
 
     def _follow(self) -> None:

@@ -35,7 +35,7 @@ class ImageStep(QWidget):
                 "One letter for each axis: T time, Z depth, C channel, Y, X, and S for RGB. From the file, or else a guess: correct it if it is wrong."
             )
         )
-        self.spacing = QLineEdit()
+        self.spacing = QLineEdit(placeholderText="in µm")
         self.spacing.setToolTip(
             tip("Voxel size as z, y, x, in µm. From the layer's scale or the file; ? is not known.")
         )
@@ -148,19 +148,16 @@ class ImageStep(QWidget):
             return
         taken = {kind.name for kind in context.project.kinds}
         names = ["cells", *(f"cells {number}" for number in range(2, len(taken) + 2))]
-        if (layer := self._canvas.release()) is not None:
-            layer.editable = False
+        self._canvas.set_aside()
         context.objects = context.project.objects(next(n for n in names if n not in taken))
         context.say(f"{old.name} is kept. To go on with it, choose it beside the image.")
 
 
 def _calibration(text: str, stated: Calibration) -> Calibration:
-    """Typed sides are in µm, but for a width of 1, which only says how the others compare."""
     words: Any = [None if word == "?" else word for word in text.replace(",", " ").split()]
-    typed = stated.with_spacing(words or None)
-    return typed if not words or typed.x == 1 else stated.with_spacing(words, MICRON)
+    return stated.with_spacing(words or None, MICRON)
 
 
 def _spacing_text(image: Image) -> str:
-    steps = (image.spacing or (1, 1, 1))[0 if image.shape[0] > 1 else 1 :]
+    steps = (image.spacing or ())[0 if image.shape[0] > 1 else 1 :]
     return ", ".join("?" if step is None else f"{step:.6g}" for step in steps)

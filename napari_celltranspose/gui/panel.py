@@ -53,6 +53,7 @@ class Panel(QWidget):
         self.status = Status(context)
         self.hint = Text()
         self._hookup = Hookup()
+        self._window: QWidget = self
         self._layers_changed = QTimer(self, singleShot=True, interval=0, timeout=self._sync)
         self._lay_out()
         self._connect()
@@ -92,6 +93,8 @@ class Panel(QWidget):
         self.segment_step.study_done.connect(self.review_step.sort)
         self.review_step.results_wanted.connect(self.results.show)
         self.study.added.connect(self.results.show)
+        for button in (self.segment_step.segment, self.segment_step.view):
+            button.clicked.connect(lambda: self.canvas.refresh(needed=True))
         self.canvas.on_new_layer.append(self._bind_undo)
         self.destroyed.connect(context.close)
 
@@ -123,7 +126,7 @@ class Panel(QWidget):
         self._hookup.bind(layer, [self.pick_step.undo, self.pick_step.redo])
 
     def _removing(self, _: Any) -> None:
-        before_removing(self)
+        before_removing(self._window)
 
     def _note_layers(self, _: Any) -> None:
         self._layers_changed.start()  # napari is still in the middle of the change
@@ -134,6 +137,7 @@ class Panel(QWidget):
             self.context.announce()
 
     def showEvent(self, event: Any) -> None:
+        self._window = main_window(self)
         self._attach()
 
     def hideEvent(self, event: Any) -> None:
@@ -159,6 +163,10 @@ class Panel(QWidget):
         if not self.context.is_closed:
             self.canvas.take_edits()
             self.canvas.release()
+            before_removing(self._window)
+            self.canvas.marks.remove()
+            before_removing(self._window)
+            self.squares.lines.remove()
             self.current.let_go()
             self._hookup.release()
             self.context.close()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -64,16 +63,19 @@ class ProjectBar(QWidget):
     def open(self, path: Path | None) -> None:
         if path is not None and not is_project(path) and path.suffix != SUFFIX:
             raise FileError(f"{path} is not a project. To work on its images, use Add.")
-        self._switch(lambda _: Project.open(path))
+        self._switch(Project.open(path))
 
     def save_as(self, folder: Path) -> None:
-        self._switch(lambda project: project.save_as(folder))
+        if self._context.why_wait:
+            raise InputError("Wait for the running job, or cancel it, before saving under a name.")
+        self._context.jobs.stop_all()
+        self._switch(self._context.project.save_as(folder))
         self._context.say(f"The project is now {folder}")
 
-    def _switch(self, other: Callable[[Project], Project]) -> None:
+    def _switch(self, project: Project) -> None:
         context = self._context
         self._canvas.clear()
-        context.switch(other)
+        context.switch(project)
         self._offered = None
         if not context.project.is_unnamed:
             recent.remember(context.project.folder)

@@ -22,6 +22,11 @@ def stem(path: Path) -> str:
     return inner.stem if inner.suffix.lower() in (".ome", ".companion") else path.stem
 
 
+def is_result(path: Path) -> bool:
+    """Whether a file's name says that it holds masks or an overlay, and is no image to segment."""
+    return stem(path).lower().endswith(_NOT_INPUTS)
+
+
 def is_zarr(path: Path) -> bool:
     return path.suffix.lower() == ".zarr" or any(
         (path / name).exists() for name in (".zarray", ".zgroup", "zarr.json")
@@ -73,5 +78,5 @@ def _search(folder: Path, searched: set[str]) -> Iterator[Path]:
         elif path.suffix.lower() in SUFFIXES or path.is_dir():
             # On its own, "cell_mask.tif" may well be the stain of that name.
             is_mask = name.endswith("_mask") and {name[:-5], name[:-5] + "_img"} & stems
-            if not name.endswith(_NOT_INPUTS) and not is_mask:
+            if not is_result(path) and not is_mask:
                 yield path

@@ -23,7 +23,7 @@ from ..io.atomic import replacing
 from ..io.folders import find_images, stem
 from ..io.reading import scenes_in
 from ..io.scenes import Scene
-from .catalogue import Catalogue, safe_name
+from .catalogue import Catalogue, free_name, safe_name
 from .images import ProjectImage
 from .records import ARRAY, ImageRecord
 
@@ -114,6 +114,7 @@ def add_array(
     else:
         contents.update(repr((name, image.with_all_channels().fingerprint)).encode())
     key = contents.hexdigest()[:16]
+    name = free_name(name, {record.name for record in catalogue.records().values()})
     folder = catalogue.storage.folder / "images" / key
     path = next(folder.glob(f"[!.]*{ARRAY}"), folder / (safe_name(name) + ARRAY))
     if is_copied and not path.exists():

@@ -162,7 +162,7 @@ class Catalogue:
                 number = numbers.get(_identity(record))
                 if number is None:
                     number = numbers[_identity(record)] = self.storage.new_number()
-                    record = record.changed(name=_free_name(record, names))
+                    record = record.changed(name=_own_name(record, names))
                     names.add(record.name)
                     self.save(number, record)
                     self.set_listed(number, listed)
@@ -203,10 +203,13 @@ def _identity(record: ImageRecord) -> tuple[object, ...]:
     return record.path, record.scene
 
 
-def _free_name(record: ImageRecord, taken: set[str]) -> str:
-    name = record.name
-    if name in taken and record.path and not record.is_array:
-        name = f"{Path(record.path).parent.name}/{name}"
+def _own_name(record: ImageRecord, taken: set[str]) -> str:
+    if record.name in taken and record.path and not record.is_array:
+        return free_name(f"{Path(record.path).parent.name}/{record.name}", taken)
+    return free_name(record.name, taken)
+
+
+def free_name(name: str, taken: set[str]) -> str:
     choices = (f"{name} ({number})" for number in range(2, len(taken) + 3))
     return name if name not in taken else next(n for n in choices if n not in taken)
 

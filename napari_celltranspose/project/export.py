@@ -16,6 +16,7 @@ from ..core.errors import FileError
 from ..core.label_store import LabelStore
 from ..core.progress import Monitor
 from ..io.atomic import remove
+from .catalogue import safe_name
 from .labels import Labels
 from .masks import Masks
 from .objects import Objects
@@ -23,6 +24,28 @@ from .problems import Problems
 from .tables import measured
 
 _HELD_IN_MEMORY = 2**25  # pixels
+
+
+def places_in(out: Path, kinds: Sequence[Objects]) -> list[tuple[Objects, Path]]:
+    """Each kind stays where it was exported before. Else the first takes ``out``, and others a subfolder."""
+    earlier = {}
+    for folder in [*filter(Path.is_dir, out.glob("*")), out] if len(kinds) > 1 else []:
+        jobs = [record["job"] for record in read_records(folder).values()]
+        for kind in kinds:
+            if any(_owner(kind).items() <= job.items() for job in jobs):
+                earlier[kind] = folder
+    if out not in earlier.values():
+        earlier.setdefault(kinds[0], out)
+    return [(kind, earlier.get(kind, out / safe_name(kind.name))) for kind in kinds]
+
+
+def _owner(objects: Objects) -> dict[str, object]:
+    return {"project": objects.catalogue.project_id, "objects": objects.id}
+
+
+def _source(masks: Masks) -> list[object]:
+    record = masks.image.record
+    return [masks.image.id, record.path, record.scene]
 
 
 class Export:
@@ -35,7 +58,7 @@ class Export:
         self._folder = folder
         self._exports = exports
         self._overwrite = overwrite
-        self._owner = {"project": objects.catalogue.project_id, "objects": objects.id}
+        self._owner = _owner(objects)
         self._records = read_records(folder)
         paths = (record.path for record in objects.catalogue.records().values())
         self._inputs = {Path(path) for path in paths if path is not None}
@@ -44,10 +67,10 @@ class Export:
         """Returns the label files."""
         every = (Masks(self._objects, image) for image in self._objects.catalogue.listed())
         present = [masks for masks in every if masks.exist]
-        names = Names([masks.image.path or Path() for masks in present], self._records)
         written = []
         try:
-            self._remove_others({masks.image.id for masks in present})
+            self._remove_others({tuple(_source(masks)) for masks in present})
+            names = Names([masks.image.path or Path() for masks in present], self._records)
             for masks, part in monitor.each(present):
                 with problems.noting(masks.image.name):
                     written.append(self._write(masks, names, part))
@@ -67,7 +90,7 @@ class Export:
             sheet, record, summary = masks.sheet, masks.record, masks.summary
         job = {
             **self._owner,
-            "image": masks.image.id,
+            "image": _source(masks),
             "revision": summary.revision,
             "about": masks.image.record.model_dump(include={"calibration", "title", "companions"}),
             "model_sha256": record.model_sha256,
@@ -118,10 +141,10 @@ class Export:
     def _is_ours(self, record: Record) -> bool:
         return self._owner.items() <= record["job"].items()
 
-    def _remove_others(self, exported: set[int]) -> None:
-        """Take back what was exported earlier for images that are now removed, or without masks."""
+    def _remove_others(self, exported: set[tuple[object, ...]]) -> None:
+        """Take back what was exported earlier for images that are now removed, elsewhere, or without masks."""
         for name, record in list(self._records.items()):
-            if not self._is_ours(record) or record["job"]["image"] in exported:
+            if not self._is_ours(record) or tuple(record["job"]["image"]) in exported:
                 continue
             files = written_files(self._folder, name, record)
             if "labels" not in files or contents_digest(files["labels"]) == record["labels_digest"]:

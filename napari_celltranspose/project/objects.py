@@ -243,7 +243,7 @@ class Objects:
         from .taking import take_folder
 
         path = Path(path).expanduser()
-        if path.is_dir():
+        if path.is_dir() or not path.suffix:
             return take_folder(self, path, Monitor(progress, cancel))
         take_session(self, path)
         return []

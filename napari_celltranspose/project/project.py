@@ -259,7 +259,7 @@ class Project:
     def undo(self) -> str | None:
         """Take back the last edit, also from before the project was reopened.
 
-        Segmenting, adapting and settings are not edits.
+        Segmenting, adapting and settings are not edits. But accepted masks come back as they were.
 
         Returns
         -------
@@ -308,15 +308,14 @@ class Project:
         CellTransposeError
             After all the other images are done, if some could not be exported.
         """
-        from .export import Export
+        from .export import Export, places_in
 
         check_exports(exports)
         out, problems, written = Path(folder).expanduser(), Problems("exported"), []
         kinds = [kind for kind in self.kinds if self.storage.db.scan(f"summary/{kind.id}/")]
         if not kinds:
             raise InputError("There are no masks to export. Segment first.")
-        for kind, part in Monitor(progress, cancel).each(kinds):
-            place = out if kind is kinds[0] else out / safe_name(kind.name)
+        for (kind, place), part in Monitor(progress, cancel).each(places_in(out, kinds)):
             written += Export(kind, place, exports, overwrite).run(problems, part)
         problems.raise_any()
         return written

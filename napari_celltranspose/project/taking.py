@@ -11,11 +11,11 @@ from ..batch.records import Record, contents_digest, digest, input_of, read_reco
 from ..core.errors import FileError, InputError
 from ..core.progress import Monitor
 from ..io.pairs import find_pairs
-from .adding import scene_record
+from .adding import describe, scene_record
 from .catalogue import scene_named
 from .images import ProjectImage
 from .problems import Problems
-from .records import ImageRecord
+from .records import ARRAY, ImageRecord
 
 if TYPE_CHECKING:
     from .objects import Objects
@@ -33,7 +33,7 @@ def take_folder(objects: Objects, folder: Path, monitor: Monitor) -> list[Projec
     known = defaultdict(list)
     for record in objects.catalogue.records().values():
         if record.path is not None:
-            known[Path(record.path).name].append(Path(record.path))
+            known[Path(record.path).name].append(record)
     problems = Problems("taken in")
     described = []
     for result, _ in monitor.part(0, 0.1).each(results):
@@ -59,14 +59,18 @@ def _batch_results(folder: Path) -> list[_Result]:
     return results
 
 
-def _image_record(result: _Result, known: dict[str, list[Path]], folder: Path) -> ImageRecord:
+def _image_record(
+    result: _Result, known: dict[str, list[ImageRecord]], folder: Path
+) -> ImageRecord:
     """The input where it was; or else the same file in the project, or beside its results."""
     wanted, name = result.record.get("input_digest"), result.image.name
     # A record of version 1 has no digest, so only a name that no other image has will do.
     added = known[name] if wanted or len(known[name]) == 1 else []
+    if result.image.suffix == ARRAY and added:
+        return added[0]
     beside = [folder / name, folder.parent / result.image.parent.name / name]
-    for path in [result.image, *added, *beside]:
-        if path.exists() and wanted in (None, digest(path)):
+    for path in [result.image, *(Path(record.path or "") for record in added), *beside]:
+        if path.suffix != ARRAY and path.exists() and wanted in (None, digest(path)):
             said = result.record.get("job", {})
             scene = scene_named(path, result.scene, said.get("axes"))
             record = scene_record(scene, said.get("axes") or result.record.get("axes"))
@@ -77,6 +81,15 @@ def _image_record(result: _Result, known: dict[str, list[Path]], folder: Path) -
     )
 
 
+def _describe_as_segmented(image: ProjectImage, job: Record) -> None:
+    """The batch's axes and spacing count, unless the user has given others in the project."""
+    given = image.record.given
+    if job.get("axes") and "axes" not in given:
+        describe(image, axes=job["axes"])
+    if job.get("spacing") and "spacing" not in given:
+        describe(image, calibration=image.record.stated_calibration.with_spacing(job["spacing"]))
+
+
 def _take(objects: Objects, image: ProjectImage, result: _Result) -> None:
     masks, contents = objects.masks(image), contents_digest(result.labels)
     if masks.record.file_digest == contents:
@@ -85,6 +98,7 @@ def _take(objects: Objects, image: ProjectImage, result: _Result) -> None:
         raise InputError(
             f"{image.name} has your corrections, so {result.labels.name} was not taken in. Take that file in on its own to replace them."
         )
+    _describe_as_segmented(image, result.record.get("job", {}))
     masks.load(result.labels)
     if contents == result.record.get("labels_digest") and not result.record["corrected"]:
         # They are a model's word alone, so a better model may replace them.

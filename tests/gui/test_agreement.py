@@ -86,6 +86,10 @@ def test_named_masks_survive_segmenting_another_channel(ui, stained):
     assert ap50(CELLS, ui.labels()) == 1
     assert ap50(NUCLEI, ui.viewer.layers["nuclei"].data) == 1
     assert ap50(NUCLEI, ui.context.project.objects("nuclei").masks(ui.context.image).labels) == 1
+    ui.panel.image_step.kind.setCurrentIndex(0)
+    ui.settle()
+    assert ap50(NUCLEI, ui.labels()) == 1
+    assert [layer.name for layer in ui.viewer.layers if "nuclei" in layer.name] == ["nuclei"]
 
 
 def test_erased_cells_stay_erased_whatever_happens_to_a_threshold(segmented, cells, tmp_path):
@@ -265,6 +269,33 @@ def test_pixels_that_were_changed_in_place_are_the_ones_segmented(ui):
     layer.data[...] = DOTS
     ui.segment()
     assert ap50(NUCLEI, ui.labels()) == 1
+
+
+def test_the_brush_starts_a_new_cell_in_the_next_image(ui, plate):
+    ui.panel.study.add_images([plate])
+    ui.settle()
+    ui.press(ui.panel.segment_step.all)
+    ui.key("J")
+    ui.key("Period")
+    count = ui.masks.count
+    ui.drag([(2, 2), (2, 5)])
+    assert ui.masks.count == count + 1
+
+
+def test_a_label_file_that_napari_opened_as_an_image_does_not_join_the_study(segmented, tmp_path):
+    ui = segmented
+    tifffile.imwrite(tmp_path / "a_labels.tif", NUCLEI.astype(np.uint16))
+    ui.viewer.layers.remove(*open_file(ui, tmp_path / "a_labels.tif", "napari"))
+    ui.settle()
+    assert [image.name for image in ui.context.project.images] == ["cells"]
+
+
+def test_segment_brings_a_closed_layer_back(segmented):
+    ui = segmented
+    ui.viewer.layers.remove(ui.layer)
+    ui.settle()
+    ui.segment()
+    assert ui.labels().any()
 
 
 def test_masks_never_lie_over_another_image(segmented):

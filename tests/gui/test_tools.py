@@ -177,11 +177,12 @@ def test_large_masks_are_shown_and_painted_where_the_view_is(ui, cells, monkeypa
     assert np.array_equal(ui.layer.data, ui.masks.labels[::4, ::4])
     ui.key("J")
     assert "Zoom in" in ui.message
-    ui.viewer.scene.camera.center, ui.viewer.scene.camera.zoom = (600, 696), 4
+    ui.viewer.scene.camera.center, ui.viewer.scene.camera.zoom = (200, 696), 4
     ui.pause(0.2)
     ui.key("J")
-    ui.drag([(600, 696), (600, 700)])
-    assert ui.masks.labels[600, 698] == ui.layer.selected_label > 320
+    ui.key("M")
+    ui.drag([(200, 696), (200, 700)])
+    assert ui.masks.labels[200, 698] == ui.layer.selected_label > 320
     top, left = ui.layer.translate.astype(int)
     height, width = ui.layer.data.shape
     assert np.array_equal(ui.layer.data, ui.masks.labels[top : top + height, left : left + width])

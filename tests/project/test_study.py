@@ -212,6 +212,36 @@ def test_a_batchs_folder_is_taken_in_and_its_corrections_are_kept(project, model
     assert np.array_equal(cells.masks("b.tif").labels, corrected)
 
 
+def test_a_batchs_spacing_reaches_images_that_were_added_before(project, model, plate, tmp_path):
+    segment_files(model, plate, tmp_path / "out", spacing=(0.1, 0.1))
+    project.add(plate)
+    assert {image.calibration.x for image in project.objects().load(tmp_path / "out")} == {0.1}
+
+
+def test_a_renamed_image_is_exported_once(project, study, plate, tmp_path):
+    project.export(tmp_path / "out", ["table"])
+    project.relink(project.images[0], (plate / "a.tif").rename(plate / "z.tif"))
+    project.export(tmp_path / "out", ["table"])
+    assert not list(tmp_path.glob("out/a_*"))
+    assert len(rows(tmp_path / "out/celltranspose_table.csv")) == len(study.table()["label"])
+
+
+def test_a_kind_keeps_its_place_in_the_results(project, cells, tmp_path):
+    first, second = project.objects("cells"), project.objects("nuclei")
+    images = [project.add(pixels)[0] for pixels in (cells[0], cells[0][::-1])]
+    second.segment(cell_size=30)
+    written = project.export(tmp_path / "out")
+    assert [path.name for path in written] == ["image_labels.tif", "image (2)_labels.tif"]
+    first.masks(images[0]).draw(cells[1] == 1)
+    for name in ("cells", "renamed"):
+        project.rename(first, name)
+        assert project.export(tmp_path / "out") == [
+            tmp_path / "out/cells/image_labels.tif",
+            *written,
+        ]
+    assert project.objects("third").load(tmp_path / "out") == images[::-1]
+
+
 def test_a_released_batch_is_taken_in_after_its_images_moved(project, plate, tmp_path):
     (out := tmp_path / "out").mkdir()
     labels = nuclei((130, 170))[1]

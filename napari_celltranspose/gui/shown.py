@@ -1,0 +1,74 @@
+"""The arrays behind the masks' layers: filling them from the project, and saving what was painted."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.labels import as_labels
+from ..core.regions import Region
+from ..project import edits
+from ..project.found import check_ids
+from ..project.masks import Masks
+from ..project.sheet import Sheet
+from .marks import marks_of
+from .sources import Source
+from .window import Window
+
+
+class Shown(NamedTuple):
+    """What the layers hold."""
+
+    source: Source
+    masks: Masks
+    window: Window
+    sheet: Sheet
+    confirmed: list[tuple[int, Region]]
+
+
+class Arrays(NamedTuple):
+    """(T, Z, Y, X) arrays over a window."""
+
+    labels: np.ndarray
+    """The layer's own data, which napari's tools and other plugins write to."""
+    saved: np.ndarray
+    """What the project had there, to tell their edits by."""
+    marks: np.ndarray
+
+
+def read_arrays(shown: Shown) -> Arrays:
+    window = shown.window
+    labels, marks = np.zeros(window.shape, np.uint32), np.zeros(window.shape, np.uint8)
+    for index, t in enumerate(window.frames):
+        labels[index] = shown.sheet.read(t, window.region)
+        if t in shown.sheet.checked:
+            marks[index] = marks_of(shown.sheet, t, window.region, shown.confirmed)
+    return Arrays(labels, labels.copy(), marks)
+
+
+def save_edits(shown: Shown, labels: np.ndarray, saved: np.ndarray) -> None:
+    """Paint the pixels that differ from the ``saved`` ones, as one step."""
+    frames = [
+        index
+        for index in range(len(saved))
+        if not all(map(np.array_equal, labels[index], saved[index]))  # by plane, which is quicker
+    ]
+    if not frames:
+        return
+    changed = labels != saved
+    if shown.window.is_thinned:
+        raise InputError("The masks can only be changed while all their pixels are shown. Zoom in.")
+    values = as_labels(labels[changed])
+    check_ids(values)
+    masks = shown.masks
+    with masks.storage.db.step("Paint"):
+        for index in frames:
+            t, region, mask = edits.Shape.tight(
+                shown.window.frames[index], shown.window.region, changed[index]
+            )
+            painted = masks.sheet.read(t, region)
+            painted[mask] = labels[index][changed[index]]
+            masks.commit(edits.painted(masks.sheet, t, region, painted))
+    saved[changed] = values

@@ -180,7 +180,8 @@ class Panel(QWidget):
 
         def work(_: Monitor) -> None:
             recipe.model().warm_up()
-            for module in ("zarr", "pandas"):  # napari loads pandas with the first Labels layer
+            # napari loads pandas with the first Labels layer, and skimage its parts on first use.
+            for module in ("zarr", "pandas", "skimage.draw.draw"):
                 import_module(module)
 
         self.context.jobs.start(Lane.CLICK, "Starting", work)

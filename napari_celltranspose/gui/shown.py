@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -50,25 +52,28 @@ def read_arrays(shown: Shown) -> Arrays:
 
 def save_edits(shown: Shown, labels: np.ndarray, saved: np.ndarray) -> None:
     """Paint the pixels that differ from the ``saved`` ones, as one step."""
-    frames = [
-        index
-        for index in range(len(saved))
-        if not all(map(np.array_equal, labels[index], saved[index]))  # by plane, which is quicker
+    # Plane by plane, so that nothing as large as a whole volume is made.
+    planes = [
+        (index, z)
+        for index, z in np.ndindex(saved.shape[:2])
+        if not np.array_equal(labels[index, z], saved[index, z])
     ]
-    if not frames:
+    if not planes:
         return
-    changed = labels != saved
     if shown.window.is_thinned:
         raise InputError("The masks can only be changed while all their pixels are shown. Zoom in.")
-    values = as_labels(labels[changed])
-    check_ids(values)
-    masks = shown.masks
+    masks, (depth, *across) = shown.masks, shown.window.region
     with masks.storage.db.step("Paint"):
-        for index in frames:
-            t, region, mask = edits.Shape.tight(
-                shown.window.frames[index], shown.window.region, changed[index]
-            )
+        for index, group in groupby(planes, key=itemgetter(0)):
+            zs = [z for _, z in group]
+            slab = index, slice(zs[0], zs[-1] + 1)
+            changed = labels[slab] != saved[slab]
+            values = as_labels(labels[slab][changed])
+            check_ids(values)
+            place = slice(depth.start + zs[0], depth.start + zs[-1] + 1), *across
+            t, region, mask = edits.Shape.tight(shown.window.frames[index], place, changed)
             painted = masks.sheet.read(t, region)
-            painted[mask] = labels[index][changed[index]]
+            painted[mask] = values
             masks.commit(edits.painted(masks.sheet, t, region, painted))
-    saved[changed] = values
+    for plane in planes:
+        saved[plane] = labels[plane]

@@ -29,7 +29,6 @@ _FORMATS = {
 }
 """The module in ``formats`` that reads each suffix."""
 SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
-PICTURES = _FORMATS["pictures"]
 _NAMES_SHOWN = 8
 
 

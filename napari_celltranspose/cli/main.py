@@ -124,14 +124,16 @@ def adapt(
     from .display import progress_bar, say
     from .projects import saved_shots
 
-    base, tuning = Model.load(model), {}
+    base = Model.load(model) if model else None
+    tuning: dict[str, Any] = {}
     given = {name: value for name, value in settings.items() if value is not None}
     if folder.is_file() or is_project(folder):
         saved = saved_shots(folder, objects)
         chosen, tuning = saved.shots[:shots], saved.segmenting.model_dump()
         given = (saved.adapting.model_dump() if recipe == "default" else {}) | given
-        base = base if model else saved.base
+        base = base or saved.base
     else:
+        base = base or Model.load()
         points = None if clicks is None else read_clicks(clicks, draw)
         count = shots or (3 if points is None else len(points))
         chosen = shots_from_folder(

@@ -9,6 +9,7 @@ import numpy as np
 
 from .images import Image, arrange
 from .labels import as_labels, cell_boxes, compact
+from .progress import SILENT, Monitor
 from .regions import Region, around, blocks, from_ends
 
 
@@ -39,6 +40,11 @@ class LabelStore:
         self.view.data[tuple(where[axis] for axis in self.view.axes)] = arrange(
             labels, "ZYX", self.view.axes
         )
+
+    def copy_from(self, other: LabelStore, monitor: Monitor = SILENT) -> None:
+        for t, _ in monitor.each(range(other.view.frames)):
+            for block in other.blocks:
+                self.write(t, block, other.read(t, block))
 
     def ids(self, t: int) -> np.ndarray:
         """The ids of a frame's cells, in order."""

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.axes import normal_axis
 from ..core.errors import InputError
 from ..core.images import Location
-from ..core.regions import intersect, whole, without
 from ..project import edits, picking
 from ..project.masks import Masks
 from ..project.strokes import loop_mask, stroke_box
@@ -129,9 +127,9 @@ class Gestures:
     def _on_cell(self, cell: Cell) -> None:
         context, masks = self._context, self._context.need_masks()
         if self.tool == "Delete":
-            masks.edit("Delete", lambda sheet: edits.deleted(sheet, cell.t, [cell.label]))
+            masks.delete_cell(cell.t, cell.label)
         elif self.tool == "Add":
-            masks.edit("Keep", lambda sheet: edits.kept(sheet, cell.t, [cell.label]))
+            masks.keep_cell(cell.t, cell.label)
         elif self.tool == "Select":
             context.selected = cell
         elif (first := self._to_merge) is None or first != context.selected or first.t != cell.t:
@@ -144,7 +142,7 @@ class Gestures:
 
     def _redraw(self, masks: Masks, at: Location, view: str, stroke: np.ndarray) -> None:
         shape = masks.geometry.shape
-        box = intersect(stroke_box(stroke), whole(without(shape, normal_axis(view))))
+        box = stroke_box(stroke, shape, view)
         if box is None or len(stroke) < 3 or not (mask := loop_mask(stroke, box)).any():
             raise InputError("Drag a loop around the cell, inside the image.")
         drawn = edits.Shape.in_section(at, view, box, mask)

@@ -18,7 +18,7 @@ class Hookup:
 
     def listen(self, emitters: Sequence[Any], listener: Callable[..., object]) -> None:
         for emitter in emitters:
-            emitter.connect(listener, position="first")
+            emitter.connect(listener)
             self._undo.callback(emitter.disconnect, listener)
 
     def add_to(self, callbacks: list[Any], callback: Any) -> None:

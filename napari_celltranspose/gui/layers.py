@@ -12,7 +12,6 @@ from qtpy.QtWidgets import QWidget
 
 from ..core.regions import Region
 
-_UNITS = {"um": "micrometer", "s": "second"}
 ROLE = "celltranspose"
 """The metadata key that marks a layer as ours."""
 
@@ -70,7 +69,7 @@ def apply_transform(layer: Any, transform: dict[str, Any]) -> None:
         if name == "shear" and np.ndim(now) == 1:
             is_same = not np.any(now) and np.array_equal(value, np.eye(len(value)))
         elif name == "units":
-            is_same = [str(unit) for unit in now] == [_UNITS.get(u, str(u)) for u in value]
+            is_same = list(map(str, now)) == list(map(str, value))
         else:
             is_same = np.array_equal(now, value)
         if not is_same:

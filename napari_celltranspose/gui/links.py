@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from napari.layers import Image as ImageLayer
 
-from ..core.calibration import Calibration
 from ..core.errors import CellTransposeError, InputError
 from ..core.images import Image
 from ..core.stacked import Stacked
@@ -29,8 +28,6 @@ class Link:
     has_file: bool
     arranged: tuple[str, str] | None
     """The image's axes and the layer's, where the layer was cut or turned out of the image."""
-    calibration: Calibration
-    """What the layer says."""
 
     def layer_axes(self, layer: Any) -> str | None:
         """None if the layer was arranged by axes that the image no longer has."""
@@ -122,18 +119,18 @@ def _link(project: Project, viewer: Any, layer: Any, listed: bool) -> Link:
         if entry is None or entry.project_id != project.catalogue.project_id:
             record = adding.scene_record(scene, scene.axes or axes).changed(given=())
             (entry,) = project.catalogue.add([record], listed)
-        return Link(project.catalogue.find(entry), True, arranged, calibration)
+        return Link(project.catalogue.find(entry), True, arranged)
     image = Image(layer_data(layer), axes, calibration, channel_names=names)
     if scene is not None and scene.image(axes).fingerprint == image.fingerprint:
         record = adding.scene_record(scene, axes).changed(given=())
-        return Link(project.catalogue.add([record], listed)[0], True, None, calibration)
+        return Link(project.catalogue.add([record], listed)[0], True, None)
     arranged = None
     if len(members) > 1:
         names = tuple(names[member.metadata[CHANNEL]] for member in members) if names else ()
         image = Image(_stack(members), "C" + axes, calibration, channel_names=names)
         arranged = image.axes, axes
     entry = adding.add_array(project.catalogue, image, title_of(viewer, layer), listed)
-    return Link(entry, False, arranged, calibration)
+    return Link(entry, False, arranged)
 
 
 def _stack(layers: list[Any]) -> Any:

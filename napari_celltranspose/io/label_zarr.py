@@ -32,10 +32,7 @@ def create_labels(path: Path, image: Image, ome: bool) -> Any:
 def write_labels_zarr(path: Path, store: LabelStore, origin: dict[str, float] | None) -> None:
     """Copy labels into plain zarr or, given an ``origin``, into an OME-Zarr."""
     image = store.view
-    copy = LabelStore(create_labels(path, image, ome=origin is not None), image)
-    for t in range(image.frames):
-        for block in store.blocks:
-            copy.write(t, block, store.read(t, block))
+    LabelStore(create_labels(path, image, ome=origin is not None), image).copy_from(store)
     if origin is not None:
         finish_ome(path, image, origin)
 

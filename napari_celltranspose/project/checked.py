@@ -30,6 +30,16 @@ class Cell(NamedTuple):
     area: int
 
 
+def as_checked(labels: np.ndarray) -> np.ndarray:
+    """The values that say that all of some labels are right."""
+    return np.where(labels == 0, np.uint32(BACKGROUND), labels.astype(np.uint32))
+
+
+def labels_of(values: np.ndarray) -> np.ndarray:
+    """The user's cells among some checked values."""
+    return np.where(values == BACKGROUND, 0, values)
+
+
 def chunks_over(region: Region, shape: tuple[int, ...]) -> Iterator[tuple[Corner, Region]]:
     """The corner and box of each chunk that meets a region of a (Z, Y, X) frame."""
     sides = (16, 64, 64) if shape[0] > 1 else (1, 256, 256)
@@ -52,7 +62,7 @@ class Chunk:
 
     @classmethod
     def of(cls, box: Region, values: np.ndarray, under: np.ndarray | None) -> Chunk:
-        ids, ends, areas = cell_boxes(np.where(values == BACKGROUND, 0, values), box)
+        ids, ends, areas = cell_boxes(labels_of(values), box)
         cells = {
             label: Cell(from_ends(box), area)
             for label, box, area in zip(ids.tolist(), ends, areas.tolist(), strict=True)

@@ -19,10 +19,9 @@ from ..core.regions import (
     intersect,
     offset,
     relative,
-    whole,
     without,
 )
-from .checked import BACKGROUND, SAME_CELL, UNCHECKED
+from .checked import BACKGROUND, SAME_CELL, UNCHECKED, as_checked
 from .sheet import Patch, Sheet
 from .strokes import line_mask, stroke_box
 
@@ -136,7 +135,7 @@ def painted(sheet: Sheet, t: int, region: Region, labels: np.ndarray) -> Sheet:
     old = sheet.read(t, region)
     changed = labels != old
     touched = _ids(old[changed]) + _ids(labels[changed])
-    values = np.where(labels == 0, np.uint32(BACKGROUND), labels.astype(np.uint32))
+    values = as_checked(labels)
     return _applied(sheet, t, [*_adopting(sheet, t, touched), Patch(t, region, changed, values)])
 
 
@@ -181,7 +180,7 @@ def split(sheet: Sheet, at: Location, view: str, stroke: np.ndarray, label: int)
 def crossed(sheet: Sheet, at: Location, view: str, stroke: np.ndarray) -> list[int]:
     """The cells that a line touches in the section through ``at``."""
     normal = normal_axis(view)
-    reach = intersect(stroke_box(stroke), whole(without(sheet.shape, normal)))
+    reach = stroke_box(stroke, sheet.shape, view)
     if reach is None:
         return []
     labels = sheet.read(at.t, section(at, view, reach)).squeeze(normal)

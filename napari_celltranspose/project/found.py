@@ -123,12 +123,6 @@ class NewFound:
             numbers = zarr.open_array(self.folder / _LABELS, mode="r+")
         self.store = LabelStore(numbers, image, "TZYX")
 
-    def copy(self, labels: LabelStore, monitor: Monitor) -> None:
-        """Take all of some labels, whose ids are 1 and up with none left out."""
-        for t, _ in monitor.each(range(labels.view.frames)):
-            for block in labels.blocks:
-                self.store.write(t, block, labels.read(t, block))
-
     def copy_with_ids(self, labels: LabelStore, monitor: Monitor) -> None:
         """Take all of some labels, and keep whatever ids they have."""
         frames = range(labels.view.frames)

@@ -103,7 +103,7 @@ class Masks:
 
         at = self.geometry.locate(point)
         if label := self.sheet.label_at(at):
-            self.edit("Keep", lambda sheet: edits.kept(sheet, at.t, [label]))
+            self.keep_cell(at.t, label)
             return label
         click = Click.on(self, at, view)
         return self.add_shape(click.whole_cell(click.free_outlines()[0], SILENT))
@@ -129,7 +129,7 @@ class Masks:
         """Say that there is no cell at a point: the cell there, or a small disc, is background."""
         at = self.geometry.locate(point)
         if label := self.sheet.label_at(at):
-            self.edit("Delete", lambda sheet: edits.deleted(sheet, at.t, [label]))
+            self.delete_cell(at.t, label)
             return
         region = self.geometry.square(at, self.typical_size or NOMINAL_SIZE, view)
         box = without(region, normal_axis(view))
@@ -276,6 +276,12 @@ class Masks:
 
     def new_id(self) -> int:
         return max(self.sheet.largest_id, int(self.storage.owned(self.pair).max(initial=0))) + 1
+
+    def keep_cell(self, t: int, label: int) -> None:
+        self.edit("Keep", lambda sheet: edits.kept(sheet, t, [label]))
+
+    def delete_cell(self, t: int, label: int) -> None:
+        self.edit("Delete", lambda sheet: edits.deleted(sheet, t, [label]))
 
     def add_shape(self, shape: edits.Shape) -> int:
         with self.storage.db.step("Add"):

@@ -140,11 +140,11 @@ class Project:
     @property
     def kinds(self) -> list[Objects]:
         """Every kind of object."""
-        numbers = [int(key.partition("/")[2]) for key in self.storage.db.scan("objects/")]
-        return [
-            self._objects.setdefault(number, Objects(number, self.catalogue, self._files))
-            for number in numbers
-        ]
+        with self.storage.db.lock:
+            numbers = [int(key.partition("/")[2]) for key in self.storage.db.keys("objects/")]
+            for number in set(numbers) - self._objects.keys():
+                self._objects[number] = Objects(number, self.catalogue, self._files)
+        return [self._objects[number] for number in numbers]
 
     def add(
         self,

@@ -13,7 +13,7 @@ from ..core.axes import normal_axis
 from ..core.errors import InputError
 from ..core.images import Image, Location, middle_of
 from ..core.progress import Monitor
-from ..core.regions import Region, extent, grown, intersect, relative, whole, without
+from ..core.regions import Region, extent, grown, relative
 from ..core.shots import measured_size, patch_side, view_steps
 from ..model import Model
 from ..segmentation.clicks import SIZES, Candidate, outline_candidates
@@ -89,8 +89,7 @@ class Click:
 
     def outlines_in(self, stroke: np.ndarray) -> list[Candidate]:
         """Of the cell that a loop or a dragged box surrounds. A loop is itself the first."""
-        normal = normal_axis(self.view)
-        box = intersect(stroke_box(stroke), whole(without(self.image.shape, normal)))
+        box = stroke_box(stroke, self.image.shape, self.view)
         if box is None or min(extent(box)) < 3:
             raise InputError("Drag a box or a loop around one cell, inside the image.")
         drawn = Candidate(box, loop_mask(stroke, box) if is_loop(stroke) else oval_mask(box))

@@ -28,7 +28,6 @@ class Earlier(NamedTuple):
     changed: float
     path: Path
     name: str
-    is_unnamed: bool
 
     @property
     def title(self) -> str:
@@ -61,9 +60,9 @@ def earlier_work() -> list[Earlier]:
                 continue
             saved = [folder / NAME, *(folder / PROJECT_DATA).glob(f"{DATABASE}*")]
             changed = max(path.stat().st_mtime for path in saved)
-            found.append(Earlier(changed, folder, name, is_unnamed(folder)))
+            found.append(Earlier(changed, folder, name))
     for path in (state_folder() / "autosave").glob(f"[!.]*{SUFFIX}"):
-        found.append(Earlier(path.stat().st_mtime, path, "Shots of release 0.2", False))
+        found.append(Earlier(path.stat().st_mtime, path, "Shots of release 0.2"))
     return sorted(found, reverse=True)
 
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from ..core.calibration import Calibration
-from ..core.regions import Region
+from ..core.regions import Region, from_ends
 from ..core.settings import AdaptSettings, SegmentSettings
 
 ARRAY = ".npy"
@@ -146,4 +146,4 @@ class ShotRecord(Record, frozen=True):
 
     @property
     def region(self) -> Region:
-        return tuple(slice(*ends) for ends in self.ends)
+        return from_ends(self.ends)

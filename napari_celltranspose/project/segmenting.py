@@ -57,7 +57,7 @@ def segment_whole(
                 plan, _, _, confidence = segment_into(new.store, image, plan, workers, working)
         else:
             plan, confidence = result.plan, result.confidence
-            new.copy(LabelStore(result.labels, image), saving)
+            new.store.copy_from(LabelStore(result.labels, image), saving)
         new.index(confidence.frames)
         record = _record(masks, image, plan).changed(
             origin="model",

@@ -19,7 +19,7 @@ from ..core.settings import AdaptSettings, SegmentSettings, check_cell_size
 from ..core.shots import Shot
 from ..io.tensors import read_tensors
 from .adding import add_array
-from .checked import BACKGROUND
+from .checked import as_checked
 from .records import MasksRecord
 from .sheet import Patch
 from .shots import Square
@@ -91,5 +91,5 @@ def _take(objects: Objects, draft: _Draft) -> None:
     )
     # A cell of which only a part was checked is still a proposal.
     proposed = np.isin(labels, labels[~shot.known[None]]) & (labels > 0)
-    values = np.where(labels == 0, np.uint32(BACKGROUND), labels.astype(np.uint32))
+    values = as_checked(labels)
     masks.commit(masks.sheet.patched([Patch(0, region, shot.known & ~proposed, values)]))

@@ -16,7 +16,7 @@ from ..core.labels import count_cells, separate_cells
 from ..core.pixels import Pixels
 from ..core.regions import Region, extent, intersect, without
 from ..core.shots import Shot, measured_size
-from .checked import BACKGROUND, UNCHECKED
+from .checked import UNCHECKED, labels_of
 from .records import ShotRecord
 from .sheet import Sheet
 from .storage import Pair, Storage
@@ -91,7 +91,7 @@ class Shots:
             contents = f"{zlib.crc32(values.tobytes()):08x}"
             if contents == record.contents:
                 continue
-            labels = np.where(values == BACKGROUND, 0, values)
+            labels = labels_of(values)
             changed = record.changed(
                 cell_size=_anchor_size(record, labels),
                 cells=count_cells(labels),
@@ -109,7 +109,7 @@ class Shots:
         with self._storage.db.lock:
             values = _checked_values(record, self._storage.sheet(Pair(self._objects, record.image)))
             pixels = self.pixels(record)
-        labels = separate_cells(np.where(values == BACKGROUND, 0, values), warn=False)
+        labels = separate_cells(labels_of(values), warn=False)
         known = values != UNCHECKED
         if image is not None:
             square = Square(record.t, record.region, record.view, record.cell_size)

@@ -64,8 +64,8 @@ class Storage:
     def all(self, prefix: str, kind: type[R]) -> dict[str, R]:
         return {key: self._parsed(key, text, kind) for key, text in self.db.scan(prefix).items()}
 
-    def put(self, key: str, record: Record | None, undoable: bool = True) -> None:
-        text = None if record is None else json.dumps(record.model_dump()).encode()
+    def put(self, key: str, record: Record, undoable: bool = True) -> None:
+        text = json.dumps(record.model_dump()).encode()
         self.db.put(key, text, undoable)
 
     def _parsed(self, key: str, text: bytes, kind: type[R]) -> R:

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 from skimage import draw
 
-from ..core.regions import Region, extent
+from ..core.axes import normal_axis
+from ..core.regions import Region, extent, from_ends, intersect, whole, without
 
 
 def _local(stroke: np.ndarray, box: Region) -> np.ndarray:
@@ -39,6 +40,8 @@ def oval_mask(box: Region) -> np.ndarray:
     return np.hypot(y[:, None], x) <= 1
 
 
-def stroke_box(stroke: np.ndarray) -> Region:
+def stroke_box(stroke: np.ndarray, shape: tuple[int, ...], view: str) -> Region | None:
+    """The box around a stroke, within a section of a (Z, Y, X) frame. None if it misses that."""
     low, high = np.rint(stroke.min(axis=0)), np.rint(stroke.max(axis=0))
-    return tuple(slice(int(a), int(b) + 1) for a, b in zip(low, high, strict=True))
+    box = from_ends(zip(low, high + 1, strict=True))
+    return intersect(box, whole(without(shape, normal_axis(view))))

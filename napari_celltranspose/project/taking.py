@@ -73,9 +73,7 @@ def _image_record(
         if path.suffix != ARRAY and path.exists() and wanted in (None, digest(path)):
             said = result.record.get("job", {})
             scene = scene_named(path, result.scene, said.get("axes"))
-            record = scene_record(scene, said.get("axes") or result.record.get("axes"))
-            calibration = scene.calibration.with_spacing(said.get("spacing"))
-            return record.changed(calibration=calibration)
+            return scene_record(scene, said.get("axes") or result.record.get("axes"))
     raise FileError(
         f"{result.labels.name} was made from {result.image}, which has moved or changed. Add that image to the project first."
     )

@@ -239,14 +239,14 @@ class Objects:
         list of ProjectImage
             Those that got masks. They are added to the project if need be. Empty for a session.
         """
-        from .sessions import take_session
+        from .sessions import SUFFIX, take_session
         from .taking import take_folder
 
         path = Path(path).expanduser()
-        if path.is_dir() or not path.suffix:
-            return take_folder(self, path, Monitor(progress, cancel))
-        take_session(self, path)
-        return []
+        if path.is_file() or (path.suffix == SUFFIX and not path.is_dir()):
+            take_session(self, path)
+            return []
+        return take_folder(self, path, Monitor(progress, cancel))
 
     # What follows is for the panel and the rest of the project.
 

@@ -211,6 +211,14 @@ def test_a_released_session_opens_whole(version):
         assert project.images == []
 
 
+@pytest.mark.parametrize("name", ["shots.ctsession", "shots"])
+def test_a_session_loads_whatever_its_name(project, tmp_path, name):
+    (path := tmp_path / name).write_bytes((DATA / "version2.ctsession").read_bytes())
+    project.objects().load(path)
+    with Project.open(DATA / "version2.ctsession") as opened:
+        assert len(project.objects().shots) == len(opened.objects().shots) > 0
+
+
 def test_a_damaged_session_is_named(tmp_path):
     with pytest.raises(FileError, match="session, not a model"):
         Model.load(DATA / "version2.ctsession")

@@ -51,6 +51,19 @@ def gesture(ui, points):
     return took if ui.masks.summary != before else np.nan
 
 
+def added(ui, point):
+    """Add asks the network first, so its time runs until the worker's answer is drawn."""
+    spot, before = ui.screen(point), ui.masks.count
+    ui.mouse(QEvent.Type.MouseButtonPress, spot, LEFT, LEFT)
+
+    def release():
+        ui.mouse(QEvent.Type.MouseButtonRelease, spot, LEFT, NO_BUTTON)
+        ui.wait(lambda: not ui.context.jobs.busy)
+
+    took = until_drawn(ui, release)
+    return took if ui.masks.count != before else np.nan
+
+
 def edit_times(ui):
     """Milliseconds for each kind of edit, on cells near the middle of the image."""
     *depth, height, width = ui.masks.labels.shape
@@ -73,6 +86,8 @@ def edit_times(ui):
         ):
             ui.use(tool)
             times.setdefault(tool, []).append(gesture(ui, points))
+        ui.use("Add")
+        times.setdefault("Add", []).append(added(ui, centre))
         undo = until_drawn(ui, lambda: QTest.keyClick(ui.canvas, Qt.Key.Key_Z, CONTROL))
         times.setdefault("Undo", []).append(undo)
         ui.key("J")
@@ -102,8 +117,16 @@ def edits(plane, volume, folder):
         ui.settle()
         drawing = np.median([until_drawn(ui, ui.canvas.update) for _ in range(9)])
         times = edit_times(ui)
+        adding = round(np.nanmedian(times.pop("Add")))
         medians = [round(np.nanmedian(values)) for values in times.values()]
-        yield name, ui.masks.count, *medians, round(np.nanmax(list(times.values()))), round(drawing)
+        yield (
+            name,
+            ui.masks.count,
+            *medians,
+            round(np.nanmax(list(times.values()))),
+            round(drawing),
+            adding,
+        )
         ui.context.close()
         ui.viewer.close()
 
@@ -153,7 +176,7 @@ def main(root: Path, images: int = 2000, keep: Path | None = None):
     with tempfile.TemporaryDirectory() as name:
         os.environ["CELLTRANSPOSE_HOME"] = name
         tools = "split", "merge", "redraw", "delete", "undo", "brush"
-        header = ["image", "cells", *tools, "slowest", "drawing alone"]
+        header = ["image", "cells", *tools, "slowest", "drawing alone", "add"]
         print_table(header, list(edits(plane, volume, keep or Path(name))))
         print_table(
             [f"{images} images of 512 px", "seconds"], list(study(plane, Path(name), images))

@@ -34,9 +34,9 @@ class StubNetwork(FlowNetwork):
 
     def forward(self, x):
         logit = 20 * (x.float() - self.level.weight.float())
-        planes = (ndimage.label(plane)[0] for plane in (logit[:, 0] > 0).numpy())
+        planes = (ndimage.label(plane)[0] for plane in (logit[:, 0] > 0).cpu().numpy())
         flows = torch.from_numpy(np.stack([labels_to_flows(labels) for labels in planes]))
-        return torch.cat([flows, logit], dim=1)
+        return torch.cat([flows.to(logit.device), logit], dim=1)
 
 
 @pytest.fixture(autouse=True)

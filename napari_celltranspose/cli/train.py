@@ -20,9 +20,10 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     steps: Annotated[int, typer.Option(min=1, help="Gradient steps.")] = 26_000,
     batch: Annotated[int, typer.Option(min=1, max=1024, help="Crops in each step.")] = 10,
-    workers: Annotated[
-        int, typer.Option(min=0, max=256, help="Processes that make crops, to keep a GPU busy.")
-    ] = 0,
+    reuse: Annotated[
+        int, typer.Option(min=1, max=8, help="How often each crop is shown, to keep a GPU busy.")
+    ] = 1,
+    workers: Annotated[int, typer.Option(min=0, max=256, help="Processes that make crops.")] = 0,
     synthetic: Annotated[
         float, typer.Option(min=0, max=1, help="The share of synthetic crops.")
     ] = 0.6,
@@ -57,6 +58,7 @@ def train(
                 steps,
                 checkpoint,
                 batch=batch,
+                reuse=reuse,
                 workers=workers,
                 synthetic=synthetic,
                 seed=seed,

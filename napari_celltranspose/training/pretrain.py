@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,17 +22,18 @@ from ..networks.device import best_device, forward, training_layout
 from .augment import Augmentation, Batch, Example, make_batch
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
+from .replay import KEPT_STEPS, Replay
 from .sources import Sources
 
 _AUGMENTATION = Augmentation(
-    side=144, scale=(0.58, 1.6), stretch=1.4, bend=2.5, contrast=2.6, degrade=0.2, recolour=0.15
+    side=160, scale=(0.58, 1.6), stretch=1.4, bend=2.5, contrast=2.6, degrade=0.2, recolour=0.15
 )
 _SAVE_EVERY = 60.0  # seconds
 
 
 @dataclass
 class _Batches(Dataset[Batch]):
-    """Each step's batch. Workers take the steps in turn, so each keeps to one lane."""
+    """Each step's fresh crops. Workers take the steps in turn, so each keeps to one lane."""
 
     sources: Sources
     network: FlowNetwork
@@ -43,7 +45,8 @@ class _Batches(Dataset[Batch]):
         rng = np.random.default_rng((self.seed, step))
         turn, lane = divmod(step, self.lanes)
         examples = self.sources.draw(rng, self.size, lane, turn)
-        return make_batch(rng, examples, _AUGMENTATION, self.network)
+        crops = make_batch(rng, examples, _AUGMENTATION, self.network)
+        return Batch(*(part.half() for part in crops))  # half as much to pass between processes
 
 
 def pretrain(
@@ -53,6 +56,7 @@ def pretrain(
     checkpoint: Path,
     *,
     batch: int = 10,
+    reuse: int = 1,
     workers: int = 0,
     synthetic: float = 0.6,
     seed: int = 0,
@@ -60,12 +64,12 @@ def pretrain(
 ) -> FlowNetwork:
     """Train ``network`` in place, carrying on from ``checkpoint`` if that exists.
 
-    A step's batch depends only on the arguments and the step, so a resumed run sees the same data.
+    Each crop is shown ``reuse`` times on average. A step's batch depends only on the arguments
+    and the step, so a resumed run sees the same data.
     """
     template = copy.deepcopy(network).cpu()  # what the workers get, away from the GPU
-    batches = _Batches(
-        Sources(sets, synthetic, template, seed), template, batch, max(workers, 1), seed
-    )
+    sources = Sources(sets, synthetic, template, seed)
+    batches = _Batches(sources, template, math.ceil(batch / reuse), max(workers, 1), seed)
     device = best_device()
     network.to(device, memory_format=training_layout(device)).train()  # type: ignore[call-overload]
     optimizers = make_optimizers(network, kernel_rate=0.01, rate=2e-3, decay=0.03)
@@ -76,25 +80,34 @@ def pretrain(
         "images": [len(s) for s in sets],
     }
     start = _restore(checkpoint, network, optimizers, run) if checkpoint.exists() else 0
-    remaining = range(start, steps)
+    first_kept = max(0, start - KEPT_STEPS + 1) if reuse > 1 else start
     loader = iter(
         DataLoader(
             batches,
             batch_size=None,
-            sampler=remaining,
+            sampler=range(first_kept, steps),
             num_workers=workers,
             pin_memory=device.type == "cuda",
         )
     )
+    replay = Replay()
+    for step in range(first_kept, start):
+        replay.add(step, next(loader).to(device))
 
     def loss_at(step: int) -> Tensor:
         crops = next(loader).to(device)
+        if reuse > 1:
+            replay.add(step, crops)
+            crops = replay.draw(np.random.default_rng((seed, step, 1)), step, batch)
+        crops = Batch(*(part.float() for part in crops))
         return segmentation_loss(
             forward(network, crops.images), crops.flows, crops.masks, crops.weights, nu=0.25
         )
 
     saved = time.monotonic()
-    for step, _ in descend(optimizers, ramp(steps, 100, 0.6), loss_at, remaining, monitor):
+    for step, _ in descend(
+        optimizers, ramp(steps, 100, 0.6), loss_at, range(start, steps), monitor
+    ):
         if time.monotonic() - saved > _SAVE_EVERY:
             _save(checkpoint, network, optimizers, {"step": step + 1, "run": run})
             saved = time.monotonic()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from ..core.errors import FileError
 from ..core.images import Image, arrange
@@ -16,9 +17,14 @@ from ..io.pairs import find_pairs, read_pair
 from ..networks.base import FlowNetwork
 from .augment import Example
 from .synthetic import synthesize
-from .synthetic.fields import log_uniform, smooth_noise
+from .synthetic.fields import log_uniform
+from .synthetic.flaws import empty_field, with_flaws
 
-_WINDOW, _USES = 300, 8
+_WINDOW = 300  # synthetic images that a lane draws from
+_USES = 10  # crops of each
+_EMPTY_SHARE = 0.025  # so that empty fields stay empty
+_SMALL_SHARE = 0.08  # crowds of cells well under the nominal size
+_MOST_WEIGHT = 2.5
 
 
 def labelled_example(pixels: Pixels, labels: np.ndarray, network: FlowNetwork) -> Example:
@@ -26,7 +32,8 @@ def labelled_example(pixels: Pixels, labels: np.ndarray, network: FlowNetwork) -
     sizes = cell_sizes(labels, whole_only=True)
     sizes = sizes if len(sizes) else cell_sizes(labels)
     scale = network.nominal_size / max(float(np.median(sizes)), 6.0) if len(sizes) else 1.0
-    return Example.of(network.slots(pixels), labels, (scale, scale))
+    weights = _favouring_small(labels, network.nominal_size / scale)
+    return Example.of(network.slots(pixels), labels, (scale, scale), weights)
 
 
 def read_sets(
@@ -56,16 +63,28 @@ def _planes(image_path: Path, labels_path: Path, network: FlowNetwork) -> Iterat
             yield labelled_example(pixels, split_pieces(labels[t, z]), network)
 
 
-def synthetic_example(seed: tuple[int, ...], network: FlowNetwork, side: int = 192) -> Example:
-    """A synthetic example. One in forty is only noise, so that empty fields stay empty."""
+def synthetic_example(seed: tuple[int, ...], network: FlowNetwork, side: int = 216) -> Example:
+    """A synthetic example, with the flaws of real files."""
     rng = np.random.default_rng((*seed, 1))
-    if rng.random() < 0.025:
-        grain = smooth_noise(rng, (side, side), log_uniform(rng, 0.7, 4))
-        image = (grain + rng.choice([0, 3]) * smooth_noise(rng, (side, side), 200))[None]
-        labels = np.zeros((side, side), np.int32)
+    if rng.random() < _EMPTY_SHARE:
+        image, labels = empty_field(rng, (side, side))
     else:
-        image, labels = synthesize(seed, (side, side), size=network.nominal_size)
-    return Example.of(network.slots(Image(image, "CYX").normalized().plane()), labels, (1.0, 1.0))
+        size = network.nominal_size
+        if rng.random() < _SMALL_SHARE:
+            size *= log_uniform(rng, 0.45, 0.8)
+        image, labels = synthesize(seed, (side, side), size=size)
+    image, labels = with_flaws(rng, image, labels)
+    slots = network.slots(Image(image, "CYX").normalized().plane())
+    labels = split_pieces(labels)
+    return Example.of(slots, labels, (1.0, 1.0), _favouring_small(labels, network.nominal_size))
+
+
+def _favouring_small(labels: np.ndarray, cell_size: float) -> np.ndarray:
+    """Weights that rise on and beside small cells, which have few pixels to speak for them."""
+    areas = np.bincount(labels.ravel())
+    weights = np.sqrt(cell_size**2 / 2 / areas.clip(1)).clip(1, _MOST_WEIGHT)
+    weights[0] = 1
+    return ndimage.maximum_filter(weights.astype(np.float32)[labels], round(cell_size / 10) * 2 + 1)
 
 
 class Sources:

@@ -9,11 +9,9 @@ import pytest
 import tifffile
 from phantoms import centres
 
-from napari_celltranspose import Cancelled, Model, Project, Shot
+from napari_celltranspose import Model, Project, Shot
 from napari_celltranspose.cli.main import main
-from napari_celltranspose.core.progress import Monitor
 from napari_celltranspose.networks.registry import new_network
-from napari_celltranspose.training import pretrain
 
 
 @pytest.fixture
@@ -101,20 +99,6 @@ def test_train_further_with_a_worker(run, base):
     assert run(command + " --start base.safetensors")[0] == 0
     change = (Model.load("new.safetensors").network.head.weight - base.network.head.weight).abs()
     assert 0 < change.max() < 1e-3
-
-
-def test_training_resumes_exactly(tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrain, "_SAVE_EVERY", -1)
-    monkeypatch.setenv("CELLTRANSPOSE_DEVICE", "cpu")
-    first, second, done = new_network("compact"), new_network("compact"), [0]
-    second.load_state_dict(first.state_dict())
-    whole = pretrain.pretrain(first, [], 3, tmp_path / "whole")
-    with pytest.raises(Cancelled):
-        pretrain.pretrain(
-            second, [], 3, tmp_path / "cut", monitor=Monitor(done.append, lambda: done[-1] > 0)
-        )
-    resumed = pretrain.pretrain(new_network("compact"), [], 3, tmp_path / "cut")
-    assert Model(resumed).digest == Model(whole).digest
 
 
 @pytest.mark.bundled

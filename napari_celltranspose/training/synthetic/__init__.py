@@ -13,16 +13,18 @@ from .specimen import Specimen
 
 # Each look, how often it is drawn, and how often it takes each of SHAPES.
 STYLES = {
-    "nuclei": (looks.nuclei, 17, (2, 9, 0.5, 1, 1.5, 1)),
-    "sections": (looks.sections, 13, (3, 7, 0.3, 0, 0.3, 0)),
-    "membranes": (looks.membranes, 12, (1, 1, 1, 8, 0.7, 0.2)),
-    "cytoplasm": (looks.cytoplasm, 9, (1, 1, 4, 4, 0, 1.5)),
-    "phase": (looks.phase, 15, (1, 1, 2, 1, 5, 2)),
-    "dic": (looks.dic, 10, (1.5, 1.5, 2, 4, 1, 1)),
-    "brightfield": (looks.brightfield, 12, (4, 2.5, 1.5, 2, 2, 0.5)),
-    "histology": (looks.histology, 18, (1, 8, 0.6, 0, 0, 0.9)),
-    "organelles": (looks.organelles, 6, (1, 6, 0.5, 0, 1, 0)),
-    "arbitrary": (looks.arbitrary, 16, (2, 3, 2, 3, 1.5, 1)),
+    "nuclei": (looks.nuclei, 15, (2, 9, 0.5, 1, 1.5, 1, 2.5, 0.2, 0.6, 0.3)),
+    "piles": (looks.piles, 6, (1, 9, 0, 0, 0, 0.5, 0.5, 0, 0, 0)),
+    "sections": (looks.sections, 13, (3, 7, 0.3, 0, 0.3, 0, 1.2, 0, 0, 0)),
+    "membranes": (looks.membranes, 12, (1, 1, 1, 8, 0.7, 0.2, 0.8, 0.2, 0.2, 0.1)),
+    "cytoplasm": (looks.cytoplasm, 11, (1, 1, 4, 4, 0, 1.5, 1, 0, 0.3, 2.5)),
+    "phase": (looks.phase, 18, (1, 1, 2, 1, 5, 2, 1, 0.1, 1.3, 2.2)),
+    "dic": (looks.dic, 11, (1.5, 1.5, 2, 4, 1, 1, 0.8, 0.1, 0.5, 0.8)),
+    "brightfield": (looks.brightfield, 13, (4, 2.5, 1.5, 2, 2, 0.5, 1.8, 0.4, 0.8, 0.5)),
+    "histology": (looks.histology, 18, (1, 8, 0.6, 0, 0, 0.9, 1, 0, 0, 0)),
+    "organelles": (looks.organelles, 6, (1, 6, 0.5, 0, 1, 0, 3, 0, 0.3, 0)),
+    "surfaces": (looks.surfaces, 3, (2, 1, 0.3, 0.3, 1, 0.2, 3, 3, 0.3, 0)),
+    "arbitrary": (looks.arbitrary, 17, (2, 3, 2, 3, 1.5, 1, 2, 0.8, 0.6, 0.8)),
 }
 
 
@@ -75,7 +77,7 @@ def _choose(rng: np.random.Generator, names: tuple[str, ...], weights: tuple[flo
 
 def _photograph(rng: np.random.Generator, light: np.ndarray, style: str) -> np.ndarray:
     """Add the microscope's blur, uneven light and noise."""
-    shape, fluorescent = light.shape[1:], style in ("nuclei", "sections")
+    shape, fluorescent = light.shape[1:], style in ("nuclei", "piles", "sections")
     defocus = (1.3, 6 if style == "nuclei" else 3)
     light = blur(
         light, log_uniform(rng, *(defocus if fluorescent and rng.random() < 0.35 else (0.45, 1.3)))

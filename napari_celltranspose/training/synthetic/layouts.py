@@ -7,9 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...flows.compiling import kernel
+from . import growth
 from .fields import log_uniform, smooth_noise
 
-SHAPES = ("round", "oval", "spread", "tissue", "rods", "spindles")
+SHAPES = (
+    "round",
+    "oval",
+    "spread",
+    "tissue",
+    "rods",
+    "spindles",
+    "mixed",
+    "angular",
+    "filaments",
+    "branched",
+)
+_GROWN = {"filaments": growth.grow_filaments, "branched": growth.grow_branched}
 _MAX_CELLS = 100_000
 
 
@@ -22,6 +35,8 @@ class Layout:
     """1 at a cell's centre, falling to 0 at its free edge."""
     cover: np.ndarray
     """Thickness summed over all the cells that lie on each pixel."""
+    size: float
+    """Of a typical cell, in pixels."""
 
 
 def make_layout(
@@ -32,7 +47,15 @@ def make_layout(
     density: float | None = None,
 ) -> Layout:
     """Scatter, cluster or pack cells of one ``kind`` (see ``SHAPES``)."""
+    if kind in _GROWN:
+        canvas = growth.Canvas(rng, shape)
+        _GROWN[kind](canvas, size, log_uniform(rng, 0.1, 1.2) if density is None else density)
+        return Layout(canvas.labels, canvas.depth, np.sqrt(1 - (1 - canvas.depth) ** 2), size)
     u = rng.uniform
+    is_angular = kind == "angular"
+    is_mixed = kind == "mixed" or (is_angular and rng.random() < 0.5)
+    if is_mixed or is_angular:
+        kind = str(rng.choice(["round", "oval"] if is_angular else ["round", "oval", "spread"]))
     # aspect ratio, size spread, lumpiness, spikes, allowed overlap, bending
     aspect, spread, lumps, spikes, overlap, bend = {
         "round": (u(1, 1.2), u(0.03, 0.25), u(0, 0.03), 0.0, u(0, 0.15), u(0, 0.02)),
@@ -56,6 +79,8 @@ def make_layout(
     length = np.exp(rng.normal(0, spread, count))
     if kind in ("round", "oval") and rng.random() < 0.25:  # buds, or a second, smaller kind
         length *= np.where(rng.random(count) < 0.3, u(0.35, 0.7, count), 1)
+    if is_mixed:  # up to ten times apart; the large are placed first, or they would find no room
+        length = np.sort(np.exp(u(np.log(u(0.22, 0.45)), np.log(u(1.2, 2.4)), count)))[::-1]
     ratio = np.maximum(
         1,
         aspect
@@ -82,6 +107,10 @@ def make_layout(
             * rng.random((count, 1)) ** 2
             * np.exp((np.cos(angles - u(0, 7, (count, 1))) - 1) * u(15, 70, (count, 1)))
         )
+    if is_angular:
+        half_side = np.pi / rng.choice([3, 4, 4, 4, 5, 6])
+        polygon = np.cos(half_side) / np.cos((angles + half_side) % (2 * half_side) - half_side)
+        radii = 1.15 * (1 + 0.4 * (radii - 1)) * np.minimum(polygon, u(0.85, 1))
     grid = np.indices(shape, dtype=np.float32)
     for axis in grid:
         axis += (
@@ -104,7 +133,8 @@ def make_layout(
         grow,
         rng.random((count, 12, 5)),
     )
-    return Layout(labels, np.where(labels > 0, 1 - distance / grow, 0).astype(np.float32), cover)
+    depth = np.where(labels > 0, 1 - distance / grow, 0).astype(np.float32)
+    return Layout(labels, depth, cover, size)
 
 
 @kernel(fastmath=True)

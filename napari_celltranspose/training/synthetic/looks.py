@@ -24,6 +24,48 @@ def nuclei(s: Specimen) -> np.ndarray:
     return (light + haze + s.maybe(0.3, 0.3, 2) * s.spots(0.001))[None]
 
 
+def piles(s: Specimen) -> np.ndarray:
+    """Nuclei in a thick tissue, in layers that are ever less in focus and partly hidden."""
+    u = s.rng.uniform
+    chromatin = u(0.05, 0.3)
+    speckles = s.maybe(0.6, 0.2, 1.2)
+    opacity = u(0.3, 0.9)
+
+    def stain(layer: Specimen) -> np.ndarray:
+        light = layer.body(0.4) * layer.per_cell(u(0.1, 0.4))
+        return light * np.exp(chromatin * s.noise(2, 6)) * (1 + speckles * s.spots(0.012, 1, 2))
+
+    light = stain(s)
+    labels = s.labels
+    above = blur(s.inside, 1)
+    for level in range(1, s.rng.integers(2, 4)):
+        layer = s.other("oval", s.layout.size * u(0.85, 1.1), u(0.3, 1.5))
+        glow = blur(stain(layer), u(0.6, 2) * level) * u(0.6, 1.1) ** level
+        light += glow * (1 - opacity * above)
+        above = np.maximum(above, blur(layer.inside, 1.5))
+        areas = np.bincount(layer.labels.ravel())
+        is_seen = np.bincount(layer.labels[labels == 0], minlength=len(areas)) > 0.4 * areas
+        is_seen[0] = False
+        labels = np.where(
+            (labels == 0) & is_seen[layer.labels], layer.labels + labels.max(), labels
+        )
+    s.labels = labels
+    return (light + u(0.1, 1) * blur(light, u(5, 12)))[None]
+
+
+def surfaces(s: Specimen) -> np.ndarray:
+    """Opaque objects on a support, with glowing edges or shadows, as in scanning microscopy."""
+    u = s.rng.uniform
+    height = s.body() * s.per_cell(0.2) + s.maybe(0.6, 0.01, 0.08) * s.noise(2, 8) * s.inside
+    dy, dx = np.gradient(blur(height, u(0.6, 1.5)))
+    angle = u(0, 2 * np.pi)
+    light = u(0.2, 1) * s.per_cell(u(0.05, 0.35)) + s.maybe(0.7, 0.5, 3) * np.hypot(dy, dx)
+    light += s.maybe(0.6, 0.5, 3) * (np.sin(angle) * dy + np.cos(angle) * dx)
+    shadow = ndimage.shift(s.inside, u(1, 5) * np.array([np.sin(angle), np.cos(angle)]), order=0)
+    support = u(0, 0.08) * s.noise(2, 15) - s.maybe(0.6, 0.05, 0.3) * blur(shadow, u(1, 4))
+    return (light + support * (1 - s.inside))[None]
+
+
 def sections(s: Specimen) -> np.ndarray:
     """A plane through a volume of nuclei, from above or from the side.
 
@@ -73,6 +115,8 @@ def cytoplasm(s: Specimen) -> np.ndarray:
         + s.maybe(0.3, 0.2, 1) * s.rim(1.5, 1)
         + s.maybe(0.3, 0.5, 2) * s.spots(0.02)
     )
+    if s.rng.random() < 0.25:  # a cytoskeleton
+        light *= np.exp(u(0.2, 0.6) * _fibres(s))
     return _with_nuclei(s, light + s.maybe(0.5, 0.05, 0.4) * blur(light, 6), 0.45)
 
 
@@ -143,6 +187,12 @@ def histology(s: Specimen) -> np.ndarray:
     if s.rng.random() < 0.4:  # cell bodies and red cells with no nucleus in the section
         bodies = s.other(str(s.rng.choice(["spread", "spindles", "round"])), u(18, 50), u(0.1, 0.8))
         stroma += u(0.3, 1) * bodies.body() * bodies.per_cell(0.4) * np.exp(0.2 * s.noise(2, 6))
+    if s.rng.random() < 0.45:  # each nucleus in a cell of its own, with clefts between the cells
+        cells = s.around(u(4, 22))
+        tone = cells.per_cell(u(0.05, 0.35)) * np.exp(0.15 * s.noise(2, 6)) * u(0.7, 1.8)
+        stroma += blur(cells.inside, 1) * (tone - stroma)
+        clefts = np.clip(s.noise(12, 40) + u(-0.5, 1), 0, 1) * cells.rim(u(1, 4))
+        stroma = stroma.clip(0) * (1 - clefts * (1 - s.inside))
     stroma += s.maybe(0.5, 0.2, 0.8) * blur(s.inside, 6) + s.maybe(0.6, 0.5, 2.5) * s.strands()
     stroma *= 1 - s.maybe(0.4, 0.3, 0.9) * s.rim(u(1.5, 4), -3)
     stain += u(0.03, 0.45) * stroma * (1 - s.inside) * np.exp(0.3 * s.noise(20, 60))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +67,12 @@ class Specimen:
     def other(self, kind: str, size: float, density: float | None = None) -> Specimen:
         """More objects in the same field, which stay unlabelled."""
         return Specimen(self.rng, make_layout(self.rng, self.shape, kind, size, density))
+
+    def around(self, reach: float) -> Specimen:
+        """The objects, each widened by about ``reach`` pixels or until it meets the next."""
+        distance, nearest = ndimage.distance_transform_edt(self.labels == 0, return_indices=True)
+        is_near = distance < reach * np.exp(0.35 * smooth_noise(self.rng, self.shape, 25))
+        return Specimen(self.rng, replace(self.layout, labels=self.labels[*nearest] * is_near))
 
     def strands(self) -> np.ndarray:
         """Long, winding threads of uneven width, from 0 to 1."""

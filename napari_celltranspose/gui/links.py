@@ -117,12 +117,12 @@ def _link(project: Project, viewer: Any, layer: Any, listed: bool) -> Link:
         arranged = None if scene.axes is None else (scene.axes, axes[: layer.ndim])
         entry = opened.entry
         if entry is None or entry.project_id != project.catalogue.project_id:
-            record = adding.scene_record(scene, scene.axes or axes).changed(given=())
+            record = adding.scene_record(scene, assumed_axes=scene.axes or axes)
             (entry,) = project.catalogue.add([record], listed)
         return Link(project.catalogue.find(entry), True, arranged)
     image = Image(layer_data(layer), axes, calibration, channel_names=names)
     if scene is not None and scene.image(axes).fingerprint == image.fingerprint:
-        record = adding.scene_record(scene, axes).changed(given=())
+        record = adding.scene_record(scene, assumed_axes=axes)
         return Link(project.catalogue.add([record], listed)[0], True, None)
     arranged = None
     if len(members) > 1:

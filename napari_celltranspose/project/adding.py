@@ -68,8 +68,7 @@ def file_records(
             continue
         for scene in found:
             guess = guess_axes(scene.shape) if may_guess and not scene.axes else None
-            record = scene_record(scene, axes or guess, spacing)
-            records.append(record if axes or not guess else record.changed(given=()))
+            records.append(scene_record(scene, axes, spacing, assumed_axes=guess))
     uses = Counter(record.name for record in records)
     return [
         record.changed(name=f"{Path(record.path or '').parent.name}/{record.name}")
@@ -79,9 +78,16 @@ def file_records(
     ]
 
 
-def scene_record(scene: Scene, axes: str | None, spacing: Spacing | None = None) -> ImageRecord:
+def scene_record(
+    scene: Scene,
+    axes: str | None = None,
+    spacing: Spacing | None = None,
+    *,
+    assumed_axes: str | None = None,
+) -> ImageRecord:
+    """``axes`` and ``spacing`` are recorded as the user's word, and ``assumed_axes`` are not."""
     try:
-        checked = check_axes(axes or scene.axes, scene.shape)
+        checked = check_axes(axes or assumed_axes or scene.axes, scene.shape)
     except InputError as error:
         raise InputError(f"{scene.title}: {error}") from error
     given = {"axes": axes, "spacing": spacing}

@@ -202,14 +202,20 @@ class Masks:
         """
         from ..io.label_files import open_labels
 
-        image, record = self.geometry, MasksRecord(origin="loaded", kept=True)
+        file_digest = None
         if isinstance(labels, (str, PathLike)):
             path = Path(labels).expanduser()
-            labels = open_labels(path, image)
-            record = record.changed(file_digest=contents_digest(path))
+            labels = open_labels(path, self.geometry)
+            file_digest = contents_digest(path)
+        self.take_in(labels, file_digest, Monitor(progress, cancel))
+
+    def take_in(self, labels: Any, file_digest: str | None, monitor: Monitor) -> None:
+        """What `load` does once the labels are open."""
+        image = self.geometry
+        record = MasksRecord(origin="loaded", kept=True, file_digest=file_digest)
         store = LabelStore(label_image(image, labels).data, image)
         with self.storage.writing(self.pair, image) as new:
-            new.copy_with_ids(store, Monitor(progress, cancel))
+            new.copy_with_ids(store, monitor)
             new.index()
             with self.storage.db.step("Take in masks"):
                 self.commit(Sheet(image.frames, image.shape, self.sheet.found))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..batch.outputs import written_files
 from ..batch.records import Record, contents_digest, digest, input_of, read_records
 from ..core.errors import FileError, InputError
-from ..core.progress import Monitor
+from ..core.progress import SILENT, Monitor
+from ..io.label_files import open_labels
 from ..io.pairs import find_pairs
 from .adding import describe, scene_record
 from .catalogue import scene_named
@@ -97,7 +98,7 @@ def _take(objects: Objects, image: ProjectImage, result: _Result) -> None:
             f"{image.name} has your corrections, so {result.labels.name} was not taken in. Take that file in on its own to replace them."
         )
     _describe_as_segmented(image, result.record.get("job", {}))
-    masks.load(result.labels)
+    masks.take_in(open_labels(result.labels, masks.geometry), contents, SILENT)
     if contents == result.record.get("labels_digest") and not result.record["corrected"]:
         # They are a model's word alone, so a better model may replace them.
         masks.storage.put(masks.pair.key("masks"), masks.record.changed(kept=False))

@@ -7,6 +7,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from psygnal import EmissionInfo
 from qtpy.QtCore import QObject, Qt, Signal
 
 from ..core.errors import CellTransposeError, InputError
@@ -67,9 +68,12 @@ class Context(QObject):
         self.objects: Objects = (project.kinds or [project.objects()])[0]
         self.source = None
         self.selected = self.shot_number = None
+        self._images: list[ProjectImage] | None = None
         project.events.all.connect(self._note_saved)
 
-    def _note_saved(self) -> None:
+    def _note_saved(self, event: EmissionInfo) -> None:
+        if event.signal.name == "images":
+            self._images = None
         if not self._is_pending:
             self._is_pending = True
             self.saved.emit()
@@ -96,6 +100,15 @@ class Context(QObject):
             atexit.unregister(self.close)
             self.jobs.stop_all()
             self.project.close()
+
+    @property
+    def images(self) -> list[ProjectImage]:
+        """The project's, listed again only after they have changed."""
+        with self.project.storage.db.lock:  # or a worker could add one while they are listed
+            images = self._images
+            if images is None:
+                images = self._images = self.project.images
+        return images
 
     @property
     def image(self) -> ProjectImage | None:

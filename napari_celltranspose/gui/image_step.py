@@ -80,7 +80,7 @@ class ImageStep(QWidget):
             adding.describe(entry, axes=text.strip().upper())
         else:
             adding.describe(entry, calibration=_calibration(text, entry.record.stated_calibration))
-        others = adding.describe_alike(entry, context.project.images)
+        others = adding.describe_alike(entry, context.images)
         self._current.redraw()
         if others:
             context.say(f"This also goes for {counted(others, 'more image')} of the same kind.")

@@ -80,7 +80,7 @@ class ProjectBar(QWidget):
         if not context.project.is_unnamed:
             recent.remember(context.project.folder)
         self._current.start_over()
-        if missing := sum(image.is_missing for image in context.project.images):
+        if missing := sum(image.is_missing for image in context.images):
             context.warn(
                 f"Cannot find {counted(missing, 'image')}. Use Project > Find missing images."
             )

@@ -59,15 +59,15 @@ class ReviewStep(QWidget):
 
     def images(self) -> list[ProjectImage]:
         """The same list for as long as the project has the same images."""
-        project = self._context.project
-        if project is not self._project or project.images != self._listed:
+        context = self._context
+        if context.project is not self._project or context.images != self._listed:
             self.sort()
         return self._ordered
 
     def sort(self, order: str | None = None) -> None:
         self.order = order or self.order
         self._project = self._context.project
-        self._listed = self._project.images
+        self._listed = self._context.images
         if self.order == "Least sure first":
             self._ordered = least_sure_first(self._context.objects)
         elif self.order == "By name":

@@ -62,7 +62,7 @@ class SegmentStep(QWidget):
         locked = is_locked and "These masks are accepted or were taken in. Unlock them first."
         for button in (self.segment, self.view):
             button.block(context.why_no_image, locked, context.why_wait)
-        self.all.block(not context.project.images and "Add images first.", context.why_wait)
+        self.all.block(not context.images and "Add images first.", context.why_wait)
         self.form.show_values(context.objects.settings)
 
     def set(self, name: str, value: Any) -> None:
@@ -114,7 +114,7 @@ class SegmentStep(QWidget):
 
     def start_all(self) -> None:
         context, objects = self._context, self._context.objects
-        images = sorted(context.project.images, key=lambda image: image != context.image)
+        images = sorted(context.images, key=lambda image: image != context.image)
         self._check_channels()
 
         def work(monitor: Monitor) -> None:
@@ -136,10 +136,10 @@ class SegmentStep(QWidget):
         if source is None or objects.channels or objects.recipe().record.file:
             return
         if source.entry.record.is_array and source.image.channel_count == 1:
-            for image in context.project.images:
+            for image in context.images:
                 count = dict(zip(image.axes, image.shape, strict=True)).get("C", 1)
                 if count > 1:
-                    objects.channels = channel_shown(source.entry, context.project.images)
+                    objects.channels = channel_shown(source.entry, context.images)
                     if objects.channels is None:
                         raise InputError(
                             f"The layer on screen has one channel, but {image.name} has {count}. Show that image, and tick the ones to use under Channels."

@@ -3,6 +3,7 @@
 import builtins
 import csv
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -161,3 +162,16 @@ def test_the_windows_dll_failure_names_its_fix(monkeypatch):
     monkeypatch.setattr(builtins, "__import__", failing)
     with pytest.raises(CellTransposeError, match="Qt is loaded first.*import torch"):
         import_model()
+
+
+def test_the_images_are_listed_again_only_when_they_change(segmented, plate, monkeypatch):
+    ui, catalogue = segmented, segmented.context.project.catalogue
+    listed = Mock(wraps=catalogue.listed)
+    monkeypatch.setattr(catalogue, "listed", listed)
+    ui.masks.accept()
+    ui.settle()
+    assert listed.call_count == 0
+    ui.context.project.add(plate)
+    ui.settle()
+    assert listed.call_count == 1
+    assert "of 4" in ui.panel.review_step.heading.text()

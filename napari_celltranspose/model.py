@@ -31,10 +31,9 @@ from .io.places import BUNDLED_MODEL
 from .io.tensors import to_bytes, write_tensors
 from .networks.base import FlowNetwork
 from .segmentation.clicks import outline_candidates
-from .segmentation.magnification import best_of
 from .segmentation.plan import Plan
+from .segmentation.planning import plan_for
 from .segmentation.result import Result, check_fits, segment_image
-from .segmentation.sizing import estimate_cell_size
 from .segmentation.tiles import Predictor
 
 StrPath = str | PathLike[str]
@@ -78,11 +77,21 @@ class Model:
         return cls(*read_model(BUNDLED_MODEL if path is None else Path(path).expanduser()))
 
     def save(self, path: StrPath) -> None:
-        """Write one safetensors file, atomically."""
+        """Write one safetensors file, atomically.
+
+        Parameters
+        ----------
+        path : path
+        """
         write_tensors(Path(path).expanduser(), "model", *model_contents(self.network, self.info))
 
     def export_cellpose(self, path: StrPath) -> None:
-        """Write a checkpoint for Cellpose 3, if this model began as one."""
+        """Write a checkpoint for Cellpose 3, if this model began as one.
+
+        Parameters
+        ----------
+        path : path
+        """
         write_cellpose(Path(path).expanduser(), self.network, self.info)
 
     @property
@@ -291,18 +300,23 @@ class Model:
         monitor: Monitor = SILENT,
         **settings: Any,
     ) -> Plan:
-        """How ``image`` would be segmented. Estimates the cell size if none is known."""
+        """How ``image`` would be segmented. Estimates the cell size if none is known.
+
+        Parameters
+        ----------
+        image : Image
+        cell_size : float, optional
+        monitor : Monitor
+            Reports progress, and cancels.
+        **settings
+            As for `segment`.
+
+        Returns
+        -------
+        Plan
+        """
         chosen = self.settings.changed(**settings)
-        pixel_size = image.calibration.pixel_size
-        if cell_size is not None:
-            size = check_cell_size(cell_size)
-        elif sizes := self.info.sizes_in(pixel_size):
-            size = sizes[0] if len(sizes) == 1 else best_of(self.predictor, image, sizes)
-        else:
-            size = estimate_cell_size(self.predictor, image, monitor)
-        plan = Plan.of(image.shape[0], image.steps, size, self.network.nominal_size, chosen)
-        settled = cell_size is not None or self.info.is_size_settled(pixel_size)
-        return replace(plan, provisional=not settled)
+        return plan_for(self.predictor, self.info, image, cell_size, chosen, monitor)
 
     def view(
         self,
@@ -312,5 +326,16 @@ class Model:
         channels: Channels = None,
         limits: GivenLimits = None,
     ) -> Image:
-        """An image with the channels that this model expects, or an error naming the mismatch."""
+        """An image with the channels that this model expects, or an error naming the mismatch.
+
+        Parameters
+        ----------
+        image : array or Image
+        axes, spacing, channels, limits : optional
+            As for `Image`.
+
+        Returns
+        -------
+        Image
+        """
         return self.info.view(Image.of(image, axes, spacing, channels, limits))

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.errors import FileError, InputError
-from ..core.images import Image, arrange
+from ..core.geometry import arrange
+from ..core.images import Image
 from ..core.labels import box_size, cell_pieces, count_cells, separate_cells
 from ..core.metrics import scores
 from ..core.progress import SILENT, Monitor

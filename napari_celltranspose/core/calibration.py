@@ -45,7 +45,7 @@ Spacing = Sequence[float | None]
 class Calibration:
     """What is known of an image's physical size. Whatever is not known is None.
 
-    Attributes
+    Parameters
     ----------
     z, y, x : float or None
         The voxel's sides, in ``unit``.
@@ -68,7 +68,17 @@ class Calibration:
     def from_file(
         cls, z: Length, y: Length, x: Length, frame_interval: Length = (None, None)
     ) -> Calibration:
-        """A file's values in µm and seconds, without those that are only placeholders."""
+        """A file's values in µm and seconds, without those that are only placeholders.
+
+        Parameters
+        ----------
+        z, y, x, frame_interval : (number, str)
+            Each value with the name of its unit. Either may be None.
+
+        Returns
+        -------
+        Calibration
+        """
         interval = _converted(frame_interval, _SECONDS)
         if width := _converted(x, _MICRONS):
             if _is_print_size(width):
@@ -86,7 +96,19 @@ class Calibration:
         return cls(depth, height or width, width, unit, interval)
 
     def with_spacing(self, spacing: Spacing | None, unit: str | None = None) -> Calibration:
-        """This calibration with a user's (z, y, x) or (y, x), in ``unit`` or else in its own."""
+        """This calibration with a user's spacing.
+
+        Parameters
+        ----------
+        spacing : sequence of float or None
+            The voxel's sides (z, y, x) or (y, x). With None, nothing changes.
+        unit : str, optional
+            That of ``spacing``. This calibration's own, if omitted.
+
+        Returns
+        -------
+        Calibration
+        """
         if spacing is None:
             return self
         z, y, x = _check_spacing(spacing)
@@ -117,7 +139,18 @@ class Calibration:
         return self.x if self.unit == MICRON else None
 
     def along(self, axis: str) -> float | None:
-        """The step along an axis letter."""
+        """The step along an axis.
+
+        Parameters
+        ----------
+        axis : str
+            Its letter.
+
+        Returns
+        -------
+        float or None
+            In seconds for T, and in ``unit`` for Z, Y and X.
+        """
         return {"T": self.frame_interval, "Z": self.z, "Y": self.y, "X": self.x}.get(axis)
 
 

@@ -6,33 +6,24 @@ import hashlib
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .axes import check_axes, label_axes, normal_axis
-from .calibration import Calibration, Spacing, Steps
+from .calibration import Calibration, Spacing
 from .channels import Channels, is_opacity, pick_channels
 from .errors import CellTransposeError, FileError, InputError
+from .geometry import Geometry, arrange
 from .intensity import GivenLimits, Limits, check_limits, measure_limits, normalize
 from .pixels import Pixels
 from .regions import Region, blocks
 
 WHOLE: Region = (slice(None),) * 3
 
-MAX_PIXELS = 10**11
 _MEASURE_WHOLE = 2**25  # larger frames are measured on a grid of windows
 
 
-class Location(NamedTuple):
-    t: int
-    z: int
-    y: int
-    x: int
-
-
-class Image:
+class Image(Geometry):
     """An array with what is known about it. It goes wherever an array does.
 
     Parameters
@@ -71,20 +62,7 @@ class Image:
             raise InputError(
                 f"An image must be an array of real numbers, not of {self.data.dtype}. Read a file with read_image()."
             )
-        self.axes = check_axes(axes, self.data.shape)
-        self.sizes = dict.fromkeys("TZCS", 1) | dict(zip(self.axes, self.data.shape, strict=True))
-        self.frames: int = self.sizes["T"]
-        self.shape: tuple[int, ...] = tuple(self.sizes[axis] for axis in "ZYX")
-        if self.frames * math.prod(self.shape) > MAX_PIXELS:
-            raise InputError(
-                f"Shape {self.data.shape} is past the limit of {MAX_PIXELS:,} pixels. Crop or split the image."
-            )
-        self.label_axes = label_axes(self.axes)
-        self.label_shape = tuple(self.sizes[axis] for axis in self.label_axes)
-        if isinstance(spacing, Calibration):
-            self.calibration = spacing
-        else:
-            self.calibration = Calibration().with_spacing(spacing, unit)
+        super().__init__(self.data.shape, axes, spacing, unit)
         self.channel_count: int = self.sizes["C"] * self.sizes["S"]
         self.channel_names = tuple(channel_names) * (len(channel_names) == self.channel_count)
         self.channels: tuple[int, ...] | None = None
@@ -102,7 +80,19 @@ class Image:
         channels: Channels = None,
         limits: GivenLimits = None,
     ) -> Image:
-        """Wrap an array, or override what an ``Image`` already knows."""
+        """Wrap an array, or override what an ``Image`` already knows.
+
+        Parameters
+        ----------
+        image : array or Image
+        axes, spacing, channels, limits : optional
+            As for `Image`.
+
+        Returns
+        -------
+        Image
+            ``image`` itself, if it is one and nothing is overridden.
+        """
         if not isinstance(image, Image):
             return cls(image, axes, spacing, channels, limits=limits)
         if all(change is None for change in (axes, spacing, channels, limits)):
@@ -122,7 +112,19 @@ class Image:
         return changed
 
     def part(self, t: int, region: Region) -> Image:
-        """One frame's region, in memory, still normalised by the whole frame."""
+        """One frame's region, in memory, still normalised by the whole frame.
+
+        Parameters
+        ----------
+        t : int
+            The frame.
+        region : tuple of slice
+            Along z, y and x.
+
+        Returns
+        -------
+        Image
+        """
         part = Image(self.read(t, region), "CZYX", self.calibration)
         part._limits[0] = self.limits(t)
         return part
@@ -152,23 +154,21 @@ class Image:
         usable = all(names) and len(set(names)) == self.channel_count
         return [names[index] if usable else f"c{index}" for index in self.picked]
 
-    @property
-    def spacing(self) -> tuple[float | None, float, float] | None:
-        """The voxel's sides (z, y, x), in ``unit``. z is None if it is not known."""
-        return self.calibration.spacing
-
-    @property
-    def unit(self) -> str | None:
-        return self.calibration.unit
-
-    @property
-    def steps(self) -> Steps:
-        """The voxel's sides relative to its width."""
-        z, y, x = self.calibration.steps
-        return z if self.shape[0] > 1 else 1.0, y, x
-
     def read(self, t: int = 0, region: Region = WHOLE) -> np.ndarray:
-        """The picked channels of one frame's region, as (C, Z, Y, X)."""
+        """The picked channels of one frame's region.
+
+        Parameters
+        ----------
+        t : int
+            The frame.
+        region : tuple of slice
+            Along z, y and x.
+
+        Returns
+        -------
+        array
+            (C, Z, Y, X).
+        """
         block = self._read_all(t, region)
         return block if self.picked == tuple(range(len(block))) else block[list(self.picked)]
 
@@ -186,7 +186,17 @@ class Image:
         return block.reshape(-1, *block.shape[2:])
 
     def limits(self, t: int = 0) -> list[Limits]:
-        """Each channel's intensity limits over the whole frame; one for grey saved as RGB."""
+        """Each channel's intensity limits over the whole frame; one for grey saved as RGB.
+
+        Parameters
+        ----------
+        t : int
+            The frame.
+
+        Returns
+        -------
+        list of Limits
+        """
         if t not in self._limits:
             planes = self._sample(t)
             grey = self.sizes["S"] > 1 and all(
@@ -211,57 +221,37 @@ class Image:
         return next((planes for planes in found if not _is_blank(measure_limits(planes))), blank)
 
     def is_grey(self, t: int = 0) -> bool:
-        """Whether there is one channel, or one channel saved as RGB."""
+        """Whether there is one channel, or one channel saved as RGB.
+
+        Parameters
+        ----------
+        t : int
+            The frame.
+
+        Returns
+        -------
+        bool
+        """
         return len(self.picked) == 1 or (self.sizes["S"] > 1 and len(self.limits(t)) == 1)
 
-    def windows(self, counts: Sequence[int], sides: Sequence[int]) -> list[Region]:
-        """An even grid of equally sized regions."""
-        spans = []
-        for length, count, side in zip(self.shape, counts, sides, strict=True):
-            count = max(1, min(count, length // side))
-            starts = (max(0, int((i + 0.5) * length / count - side / 2)) for i in range(count))
-            spans.append([slice(start, min(length, start + side)) for start in starts])
-        return list(product(*spans))
-
     def normalized(self, t: int = 0, region: Region = WHOLE) -> Pixels:
-        """A region, normalised by its whole frame."""
+        """A region, normalised by its whole frame.
+
+        Parameters
+        ----------
+        t : int
+            The frame.
+        region : tuple of slice
+            Along z, y and x.
+
+        Returns
+        -------
+        Pixels
+        """
         limits = self.limits(t)
         values, padding = normalize(self.read(t, region)[: len(limits)], limits)
         live = tuple(channel.live for channel in limits)
         return Pixels(values, live, padding, grainy=_is_blank(limits))
-
-    def locate(self, point: Sequence[float]) -> Location:
-        """The pixel at a point given along the label axes."""
-        try:
-            where = {
-                axis: math.floor(float(value) + 0.5)
-                for axis, value in zip(self.label_axes, point, strict=True)
-            }
-        except (TypeError, ValueError, OverflowError) as error:
-            raise InputError(
-                f"A point needs one number for each of the axes {self.label_axes}, not {point!r}."
-            ) from error
-        if not all(0 <= value < self.sizes[axis] for axis, value in where.items()):
-            raise InputError(
-                f"The point {tuple(where.values())} is outside the image, of shape {self.label_shape}. Click inside it."
-            )
-        return Location(*(where.get(axis, 0) for axis in "TZYX"))
-
-    def square(self, at: Location, side: float, view: str = "YX") -> Region:
-        """The region of a view's plane within a square, ``side`` pixel widths wide, around ``at``."""
-        region = []
-        for axis, (centre, length, step) in enumerate(
-            zip(at[1:], self.shape, self.steps, strict=True)
-        ):
-            count = 1 if axis == normal_axis(view) else max(2, round(min(side / step, 2 * length)))
-            start = centre - count // 2
-            region.append(slice(max(0, start), min(length, start + count)))
-        return tuple(region)
-
-    def to_label_axes(self, frames: np.ndarray) -> np.ndarray:
-        """Turn (..., T, Z, Y, X) into the input's axes without its channels."""
-        lead = "ab"[: frames.ndim - 4]
-        return arrange(frames, lead + "TZYX", lead + self.label_axes)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -270,18 +260,6 @@ class Image:
         for window in self.windows((1, 2, 2), (1, 256, 256)):
             digest.update(self.read(0, window).astype("<f4").tobytes())
         return digest.hexdigest()[:16]
-
-
-def middle_of(t: int, region: Region) -> Location:
-    return Location(t, *((span.start + span.stop) // 2 for span in region))
-
-
-def arrange(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
-    """A view with the ``wanted`` axes, adding and dropping axes of length one."""
-    array = array[tuple(slice(None) if axis in wanted else 0 for axis in axes)]
-    kept = [axis for axis in axes if axis in wanted]
-    array = array.transpose([kept.index(axis) for axis in wanted if axis in kept])
-    return array[tuple(slice(None) if axis in kept else None for axis in wanted)]
 
 
 def _is_blank(limits: Sequence[Limits]) -> bool:

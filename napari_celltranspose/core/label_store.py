@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .images import Image, arrange
+from .geometry import arrange
+from .images import Image
 from .labels import as_labels, cell_boxes, compact
 from .progress import SILENT, Monitor
 from .regions import Region, around, blocks, from_ends

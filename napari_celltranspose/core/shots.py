@@ -13,7 +13,8 @@ from .axes import normal_axis
 from .calibration import Spacing
 from .channels import Channels, are_telling
 from .errors import InputError
-from .images import Image, Location, middle_of
+from .geometry import Location, middle_of
+from .images import Image
 from .intensity import GivenLimits
 from .labels import as_labels, box_size, cell_pieces, cell_sizes, count_cells, separate_cells
 from .pixels import Pixels
@@ -122,6 +123,26 @@ class Shot:
         known: np.ndarray,
         cell_size: float | None,
     ) -> Shot:
+        """The shot of a region that is chosen already.
+
+        Parameters
+        ----------
+        image : Image
+        t : int
+            The frame.
+        region : tuple of slice
+            Along z, y and x.
+        view : {"YX", "ZX", "ZY"}
+            The section that the region lies in.
+        labels, known : array
+            The ids over that section of the region, and where the user has looked.
+        cell_size : float or None
+            That of the clicked cell, in pixels.
+
+        Returns
+        -------
+        Shot
+        """
         z_step = image.steps[0] if image.shape[0] > 1 else None
         return cls(
             image.normalized(t, region).plane(view)._replace(grainy=False),

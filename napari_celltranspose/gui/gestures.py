@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.images import Location
+from ..core.geometry import Location
 from ..project import edits, picking
 from ..project.masks import Masks
 from ..project.strokes import loop_mask, stroke_box

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.images import Location
+from ..core.geometry import Location
 from ..core.progress import Monitor
 from ..core.regions import Region
 from ..project import picking

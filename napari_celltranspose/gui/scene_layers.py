@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..core.images import Image, arrange
+from ..core.geometry import arrange
+from ..core.images import Image
 from ..io.folders import stem
 from ..io.scenes import Colour, Scene, sliceable
 from .stamp import Stamp

@@ -9,7 +9,8 @@ import numpy as np
 import PIL.Image
 
 from ..core.errors import FileError, InputError
-from ..core.images import Image, arrange
+from ..core.geometry import arrange
+from ..core.images import Image
 from ..core.labels import as_labels, compact
 from ..core.shots import label_image
 from .reading import as_frames, open_scenes

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from ..core.axes import normal_axis
 from ..core.errors import InputError
-from ..core.images import Location
+from ..core.geometry import Location
 from ..core.regions import (
     Region,
     around,

@@ -9,10 +9,10 @@ from pathlib import Path
 from .. import __version__
 from ..batch.exports import Labelled, image_facts, publish
 from ..batch.names import Names
-from ..batch.outputs import Outputs, written_files
+from ..batch.outputs import Outputs, check_exports, written_files
 from ..batch.records import ENDING, Record, contents_digest, read_records
 from ..batch.summary import write_summary
-from ..core.errors import FileError
+from ..core.errors import FileError, InputError
 from ..core.label_store import LabelStore
 from ..core.progress import Monitor
 from ..io.atomic import remove
@@ -26,7 +26,23 @@ from .tables import measured
 _HELD_IN_MEMORY = 2**25  # pixels
 
 
-def places_in(out: Path, kinds: Sequence[Objects]) -> list[tuple[Objects, Path]]:
+def export_all(
+    kinds: Sequence[Objects], out: Path, exports: Sequence[str], overwrite: bool, monitor: Monitor
+) -> list[Path]:
+    """Export each kind of object that has masks. Returns the label files."""
+    check_exports(exports)
+    kinds = [kind for kind in kinds if kind.storage.db.scan(f"summary/{kind.id}/")]
+    if not kinds:
+        raise InputError("There are no masks to export. Segment first.")
+    problems = Problems("exported")
+    written = []
+    for (kind, place), part in monitor.each(_places_in(out, kinds)):
+        written += Export(kind, place, exports, overwrite).run(problems, part)
+    problems.raise_any()
+    return written
+
+
+def _places_in(out: Path, kinds: Sequence[Objects]) -> list[tuple[Objects, Path]]:
     """Each kind stays where it was exported before. Else the first takes ``out``, and others a subfolder."""
     earlier = {}
     for folder in [*filter(Path.is_dir, out.glob("*")), out] if len(kinds) > 1 else []:

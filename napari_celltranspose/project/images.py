@@ -68,6 +68,10 @@ class ProjectImage:
     def open(self) -> Image:
         """Its pixels, with their axes, calibration and channel names.
 
+        Returns
+        -------
+        Image
+
         Raises
         ------
         FileError

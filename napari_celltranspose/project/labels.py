@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ..core.images import arrange
+from ..core.geometry import arrange
 from .sheet import Sheet
 
 

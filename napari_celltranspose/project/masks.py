@@ -2,41 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
-
-import numpy as np
+from typing import Any, Literal
 
 from ..batch.records import contents_digest
 from ..core.axes import label_axes, normal_axis
 from ..core.errors import InputError
-from ..core.images import Image
-from ..core.label_store import LabelStore
 from ..core.labels import as_labels
 from ..core.progress import SILENT, Cancel, Monitor, Progress
 from ..core.regions import without
 from ..core.settings import NOMINAL_SIZE
-from ..core.shots import label_image
 from ..io.tables import Table
 from . import edits, picking, points
 from .found import check_ids
-from .images import ProjectImage
 from .labels import Labels
-from .records import MasksRecord, ShotRecord, Summary
 from .sheet import Sheet
-from .storage import Pair
+from .stored_masks import StoredMasks
 from .strokes import oval_mask
-
-if TYPE_CHECKING:
-    from .objects import Objects
 
 Point = Sequence[float]
 State = Literal["not segmented", "to check", "accepted"]
 
 
-class Masks:
+class Masks(StoredMasks):
     """An image's masks. Get them from `Objects.masks`.
 
     Whatever is drawn, deleted or confirmed here is *checked*: no later segmenting changes it. Each
@@ -50,18 +40,6 @@ class Masks:
     >>> masks.split([(40, 10), (40, 60)])
     >>> masks.labels[:64, :64].max()
     """
-
-    def __init__(self, objects: Objects, image: ProjectImage) -> None:
-        self.objects = objects
-        self.image = image
-        self.storage = objects.storage
-        self.pair = Pair(objects.id, image.id)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Masks) and (self.storage, self.pair) == (other.storage, other.pair)
-
-    def __hash__(self) -> int:
-        return hash(self.pair)
 
     @property
     def labels(self) -> Labels:
@@ -126,7 +104,14 @@ class Masks:
         return self.draw_shape(points.shape_of(self.geometry, pixels, corner))
 
     def delete(self, point: Point, view: str = "YX") -> None:
-        """Say that there is no cell at a point: the cell there, or a small disc, is background."""
+        """Say that there is no cell at a point: the cell there, or a small disc, is background.
+
+        Parameters
+        ----------
+        point : sequence of float
+        view : {"YX", "ZX", "ZY"}
+            In a volume, the section that the disc lies in.
+        """
         at = self.geometry.locate(point)
         if label := self.sheet.label_at(at):
             self.delete_cell(at.t, label)
@@ -137,7 +122,13 @@ class Masks:
         self.edit("Delete", lambda sheet: edits.cleared(sheet, disc))
 
     def merge(self, point: Point, other: Point) -> None:
-        """Join the cells at two points of one frame. The result has the first one's id."""
+        """Join the cells at two points of one frame. The result has the first one's id.
+
+        Parameters
+        ----------
+        point, other : sequence of float
+            One inside each cell.
+        """
         first, second = self.geometry.locate(point), self.geometry.locate(other)
         if first.t != second.t:
             raise InputError("Cells can only be merged within one frame.")
@@ -209,18 +200,6 @@ class Masks:
             file_digest = contents_digest(path)
         self.take_in(labels, file_digest, Monitor(progress, cancel))
 
-    def take_in(self, labels: Any, file_digest: str | None, monitor: Monitor) -> None:
-        """What `load` does once the labels are open."""
-        image = self.geometry
-        record = MasksRecord(origin="loaded", kept=True, file_digest=file_digest)
-        store = LabelStore(label_image(image, labels).data, image)
-        with self.storage.writing(self.pair, image) as new:
-            new.copy_with_ids(store, monitor)
-            new.index()
-            with self.storage.db.step("Take in masks"):
-                self.commit(Sheet(image.frames, image.shape, self.sheet.found))
-                self.storage.save_found(self.pair, new, record)
-
     def accept(self) -> None:
         """Say that all the masks are right. Segmenting leaves them; they can still be edited."""
         with self.storage.db.step("Accept"):
@@ -232,86 +211,18 @@ class Masks:
             self._save(self.record.changed(accepted=False, kept=False))
 
     def table(self, *, progress: Progress | None = None, cancel: Cancel | None = None) -> Table:
-        """This image's part of `Objects.table`."""
+        """This image's part of `Objects.table`.
+
+        Parameters
+        ----------
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        dict of str to array
+            One row for each cell in each frame.
+        """
         from .tables import measured
 
         return measured(self.image, self.sheet, Monitor(progress, cancel)).table
-
-    # What follows is for the panel and the rest of the project.
-
-    @property
-    def sheet(self) -> Sheet:
-        return self.storage.sheet(self.pair)
-
-    @property
-    def record(self) -> MasksRecord:
-        return self.storage.get(self.pair.key("masks"), MasksRecord)
-
-    @property
-    def summary(self) -> Summary:
-        return self.storage.get(self.pair.key("summary"), Summary)
-
-    @property
-    def is_segmented(self) -> bool:
-        """Whether all of the image has masks, from a model or a file."""
-        return self.record.origin in ("model", "loaded")
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether a model made them, but not the one in use with its present settings."""
-        return self.record.origin == "model" and self.objects.is_due(self, self.objects.recipe())
-
-    @property
-    def exist(self) -> bool:
-        return self.record != MasksRecord() or self.summary.has_corrections
-
-    @property
-    def geometry(self) -> Image:
-        """An image of the right axes, shape and calibration, which needs no file."""
-        record = self.image.record
-        return Image(np.broadcast_to(np.uint8(0), record.shape), record.axes, record.calibration)
-
-    @property
-    def typical_size(self) -> float | None:
-        recipe = self.objects.recipe()
-        own = self.record.cell_size or self.objects.shot_store.typical_size()
-        return own or recipe.cell_size or recipe.record.own_size
-
-    def shots(self) -> list[ShotRecord]:
-        return self.objects.shot_store.records(self.image.id)
-
-    def new_id(self) -> int:
-        return max(self.sheet.largest_id, int(self.storage.owned(self.pair).max(initial=0))) + 1
-
-    def keep_cell(self, t: int, label: int) -> None:
-        self.edit("Keep", lambda sheet: edits.kept(sheet, t, [label]))
-
-    def delete_cell(self, t: int, label: int) -> None:
-        self.edit("Delete", lambda sheet: edits.deleted(sheet, t, [label]))
-
-    def add_shape(self, shape: edits.Shape) -> int:
-        with self.storage.db.step("Add"):
-            label = self.new_id()
-            self.commit(edits.added(self.sheet, shape, label))
-        return label
-
-    def draw_shape(self, shape: edits.Shape) -> int:
-        with self.storage.db.step("Draw"):
-            confirmed = [s.region for s in self.shots() if s.confirmed and s.t == shape.t]
-            sheet, label = edits.drawn(self.sheet, shape, self.new_id(), confirmed)
-            self.commit(sheet)
-        return label
-
-    def edit(self, title: str, change: Callable[[Sheet], Sheet]) -> None:
-        with self.storage.db.step(title):
-            self.commit(change(self.sheet))
-
-    def commit(self, sheet: Sheet) -> None:
-        """Save the next sheet, within a step."""
-        self.storage.save_sheet(self.pair, sheet)
-        self.objects.shot_store.follow(self.image.id, sheet)
-
-    def _save(self, record: MasksRecord) -> None:
-        if record != self.record:
-            self.storage.put(self.pair.key("masks"), record)
-            self.storage.summarise(self.pair)

@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from ..core.axes import normal_axis
 from ..core.errors import InputError
-from ..core.images import Image, Location
+from ..core.geometry import Location
+from ..core.images import Image
 from ..core.progress import Monitor
 from ..core.shots import labelled_patch, patch_side
 from . import edits

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..core.axes import VIEWS
 from ..core.errors import InputError
-from ..core.images import Image, Location, arrange
+from ..core.geometry import Location, arrange
+from ..core.images import Image
 from ..core.regions import Region
 from .edits import Shape
 

@@ -5,35 +5,29 @@ from __future__ import annotations
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from ..batch.outputs import check_exports
 from ..core.calibration import Spacing
 from ..core.channels import Channels
 from ..core.errors import InputError
 from ..core.images import Image
 from ..core.progress import Cancel, Monitor, Progress
 from ..io.atomic import remove
-from ..io.folders import PROJECT_DATA
 from . import adding, moving, recent
-from .catalogue import Catalogue, safe_name
-from .events import Events, announce
-from .folder import NAME, copy_project, is_project, lock, read_or_start, write_header
+from .catalogue import safe_name
+from .folder import NAME, copy_project
 from .images import ProjectImage
-from .models import ModelFiles
 from .objects import Objects
-from .problems import Problems
+from .open_folder import OpenFolder
 from .records import ObjectsRecord
 from .sessions import SUFFIX
-from .storage import Storage
 
 StrPath = str | PathLike[str]
 
 
-class Project:
+class Project(OpenFolder):
     """A study's images, with their masks, shots and models. Make one with `Project.open`.
 
     Attributes
@@ -53,23 +47,8 @@ class Project:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.events = Events()
+        super().__init__(folder)
         self._objects: dict[int, Objects] = {}
-        with ExitStack() as stack:
-            lock(folder, stack)
-            self._header = read_or_start(folder)
-            self.storage = Storage(folder / PROJECT_DATA, self._note_work)
-            stack.callback(self.storage.db.close)
-            self.catalogue = Catalogue(self.storage, self._header.id)
-            self._files = ModelFiles(self.storage.folder / "models")
-            if self._header.home != str(folder):
-                moving.follow(self.catalogue, Path(self._header.home), folder)
-            self._save_header(home=str(folder))
-            self.storage.sweep()
-            self.catalogue.sweep()
-            self.storage.db.committed.connect(partial(announce, self.events))
-            self._closing = stack.pop_all()
 
     @classmethod
     def open(cls, path: StrPath | None = None) -> Project:
@@ -94,33 +73,6 @@ class Project:
             project.objects().load(given)
             stack.pop_all()
         return project
-
-    def _save_header(self, **changes: object) -> None:
-        changed = self._header.changed(**changes)
-        if changed != self._header or not is_project(self.folder):
-            write_header(self.folder, changed)
-            self._header = changed
-
-    def close(self) -> None:
-        """Let others open it. There is nothing to save."""
-        self._closing.close()
-        if self.is_unnamed and not self.has_work:
-            remove(self.folder)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    @property
-    def is_unnamed(self) -> bool:
-        return recent.is_unnamed(self.folder)
-
-    @property
-    def has_work(self) -> bool:
-        """Whether any image has had masks."""
-        return self._header.first_image is not None
 
     @property
     def last_shown(self) -> ProjectImage | None:
@@ -196,6 +148,12 @@ class Project:
         """Correct the axes or the spacing of some images.
 
         Other axes clear the model's masks, and are refused for an image with corrections.
+
+        Parameters
+        ----------
+        images : sequence of ProjectImage
+        axes, spacing : optional
+            As for `Image`. One that is omitted stays as it is.
         """
         with self.storage.db.transaction():
             for image in map(self.catalogue.find, images):
@@ -203,19 +161,43 @@ class Project:
                 adding.describe(image, axes, calibration)
 
     def remove(self, image: ProjectImage) -> None:
-        """Leave an image out of the study. Its file stays, and adding it brings its masks back."""
+        """Leave an image out of the study. Its file stays, and adding it brings its masks back.
+
+        Parameters
+        ----------
+        image : ProjectImage
+        """
         with self.storage.db.step("Remove image"):
             self.catalogue.set_listed(self.catalogue.find(image).id, False)
 
     def find_missing(
         self, folder: StrPath, *, progress: Progress | None = None, cancel: Cancel | None = None
     ) -> list[ProjectImage]:
-        """Look for moved images in and below a folder. Returns those that are still missing."""
+        """Look for moved images in and below a folder, by their names and contents.
+
+        Parameters
+        ----------
+        folder : path
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        list of ProjectImage
+            Those that are still missing.
+        """
         moving.search(self.catalogue, Path(folder).expanduser(), Monitor(progress, cancel))
         return [image for image in self.images if image.is_missing]
 
     def relink(self, image: ProjectImage, path: StrPath) -> None:
-        """Take a file as an image that was renamed or changed. Its masks stay if they still fit."""
+        """Take a file as an image that was renamed or changed. Its masks stay if they still fit.
+
+        Parameters
+        ----------
+        image : ProjectImage
+        path : path
+            Its file from now on.
+        """
         self.catalogue.relink(self.catalogue.find(image).id, Path(path).expanduser())
 
     def objects(self, name: str = "cells", *, channels: Channels = None) -> Objects:
@@ -242,7 +224,14 @@ class Project:
         return found
 
     def rename(self, objects: Objects, name: str) -> None:
-        """Give a kind of object another name."""
+        """Give a kind of object another name.
+
+        Parameters
+        ----------
+        objects : Objects
+        name : str
+            One that no other kind has.
+        """
         if name != objects.name:
             self._check_name(name)
             objects.change(name=name)
@@ -270,7 +259,13 @@ class Project:
             return self.storage.swap(self.storage.db.to_undo)
 
     def redo(self) -> str | None:
-        """Make the last edit that was undone again. Returns what it was; None if there was none."""
+        """Make the last edit that was undone again.
+
+        Returns
+        -------
+        str or None
+            What was redone; None if there was nothing.
+        """
         with self.storage.db.transaction():
             return self.storage.swap(self.storage.db.to_redo)
 
@@ -308,20 +303,24 @@ class Project:
         CellTransposeError
             After all the other images are done, if some could not be exported.
         """
-        from .export import Export, places_in
+        from .export import export_all
 
-        check_exports(exports)
-        out, problems, written = Path(folder).expanduser(), Problems("exported"), []
-        kinds = [kind for kind in self.kinds if self.storage.db.scan(f"summary/{kind.id}/")]
-        if not kinds:
-            raise InputError("There are no masks to export. Segment first.")
-        for (kind, place), part in Monitor(progress, cancel).each(places_in(out, kinds)):
-            written += Export(kind, place, exports, overwrite).run(problems, part)
-        problems.raise_any()
-        return written
+        out = Path(folder).expanduser()
+        return export_all(self.kinds, out, exports, overwrite, Monitor(progress, cancel))
 
     def save_as(self, folder: StrPath) -> Project:
-        """Go on in a copy of the project. This one is closed and, if it is unnamed, deleted."""
+        """Go on in a copy of the project. This one is closed and, if it is unnamed, deleted.
+
+        Parameters
+        ----------
+        folder : path
+            It must not hold a project, or lie inside this one.
+
+        Returns
+        -------
+        Project
+            The copy, which is open.
+        """
         target = Path(folder).expanduser().resolve()
         # An unnamed project goes on as itself, so that it may bring its exports up to date.
         header = self._header if self.is_unnamed else self._header.changed(id=uuid.uuid4().hex)
@@ -332,7 +331,3 @@ class Project:
         if self.is_unnamed:
             remove(self.folder)
         return copy
-
-    def _note_work(self, image: int) -> None:
-        if not self.has_work:
-            self._save_header(first_image=self.catalogue.record(image).name)

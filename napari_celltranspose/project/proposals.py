@@ -11,7 +11,8 @@ from scipy import ndimage
 
 from ..core.axes import normal_axis
 from ..core.errors import InputError
-from ..core.images import Image, Location, middle_of
+from ..core.geometry import Location, middle_of
+from ..core.images import Image
 from ..core.progress import Monitor
 from ..core.regions import Region, extent, grown, relative
 from ..core.shots import measured_size, patch_side, view_steps

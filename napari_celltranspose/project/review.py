@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ..core.images import middle_of
+from ..core.geometry import middle_of
 from ..core.regions import extent, whole
 from ..io.overlay import picture
 from .images import ProjectImage

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.images import Location
+from ..core.geometry import Location
 from ..core.regions import Region, around, extent, intersect, relative
 from .checked import BACKGROUND, UNCHECKED, CheckedFrame, Chunk, Corner, chunks_over
 from .found import Found

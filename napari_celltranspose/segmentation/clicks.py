@@ -11,7 +11,8 @@ from scipy import ndimage
 from torch.nn import functional as F
 
 from ..core.axes import normal_axis
-from ..core.images import Image, Location
+from ..core.geometry import Location
+from ..core.images import Image
 from ..core.labels import split_pieces
 from ..core.regions import Region, extent, intersect, offset, relative, without
 from ..core.shots import view_steps

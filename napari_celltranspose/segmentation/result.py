@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.images import Image, arrange
+from ..core.geometry import arrange
+from ..core.images import Image
 from ..core.label_store import LabelStore
 from ..core.progress import Cancel, Monitor, Progress
 from ..core.regions import whole

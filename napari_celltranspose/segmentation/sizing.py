@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from ..core.images import Image, Location
+from ..core.geometry import Location
+from ..core.images import Image
 from ..core.labels import cell_sizes
 from ..core.progress import SILENT, Monitor
 from ..core.settings import MIN_CELL_SIZE, NOMINAL_SIZE, SegmentSettings

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from ..core.images import Image, Location
+from ..core.geometry import Location
+from ..core.images import Image
 from ..core.pixels import Pixels
 from ..core.progress import Monitor
 from ..core.regions import Region, intersect, relative

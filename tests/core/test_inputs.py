@@ -10,7 +10,7 @@ from phantoms import ap50, balls, nuclei, photograph
 from scipy import ndimage
 
 from napari_celltranspose import Image, InputError, Model
-from napari_celltranspose.core.images import arrange
+from napari_celltranspose.core.geometry import arrange
 from napari_celltranspose.segmentation.tiles import Predictor
 
 

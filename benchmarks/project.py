@@ -52,16 +52,23 @@ def gesture(ui, points):
 
 
 def added(ui, point):
-    """Add asks the network first, so its time runs until the worker's answer is drawn."""
-    spot, before = ui.screen(point), ui.masks.count
+    """Add asks the network, so its times run until an outline, and the whole cell, are drawn."""
+    spot, before, sections = ui.screen(point), ui.masks.count, []
+    ui.context.section_found.connect(sections.append)
     ui.mouse(QEvent.Type.MouseButtonPress, spot, LEFT, LEFT)
 
     def release():
         ui.mouse(QEvent.Type.MouseButtonRelease, spot, LEFT, NO_BUTTON)
-        ui.wait(lambda: not ui.context.jobs.busy)
+        ui.wait(lambda: sections or not ui.context.jobs.busy)
 
-    took = until_drawn(ui, release)
-    return took if ui.masks.count != before else np.nan
+    outlined = until_drawn(ui, release)
+    start = time.perf_counter()
+    if ui.context.jobs.busy:
+        ui.wait(lambda: not ui.context.jobs.busy)
+        ui.canvas.repaint()
+    whole = outlined + 1000 * (time.perf_counter() - start)
+    ui.context.section_found.disconnect(sections.append)
+    return (outlined, whole) if ui.masks.count != before else (np.nan, np.nan)
 
 
 def edit_times(ui):
@@ -117,7 +124,7 @@ def edits(plane, volume, folder):
         ui.settle()
         drawing = np.median([until_drawn(ui, ui.canvas.update) for _ in range(9)])
         times = edit_times(ui)
-        adding = round(np.nanmedian(times.pop("Add")))
+        adding = np.nanmedian(times.pop("Add"), axis=0)
         medians = [round(np.nanmedian(values)) for values in times.values()]
         yield (
             name,
@@ -125,7 +132,7 @@ def edits(plane, volume, folder):
             *medians,
             round(np.nanmax(list(times.values()))),
             round(drawing),
-            adding,
+            *map(round, adding),
         )
         ui.context.close()
         ui.viewer.close()
@@ -176,7 +183,7 @@ def main(root: Path, images: int = 2000, keep: Path | None = None):
     with tempfile.TemporaryDirectory() as name:
         os.environ["CELLTRANSPOSE_HOME"] = name
         tools = "split", "merge", "redraw", "delete", "undo", "brush"
-        header = ["image", "cells", *tools, "slowest", "drawing alone", "add"]
+        header = ["image", "cells", *tools, "slowest", "drawing alone", "add", "add, whole"]
         print_table(header, list(edits(plane, volume, keep or Path(name))))
         print_table(
             [f"{images} images of 512 px", "seconds"], list(study(plane, Path(name), images))

@@ -42,6 +42,8 @@ class Context(QObject):
     """The user does something, so whatever they painted must be in the project by now."""
     selection_changed = Signal()
     shot_chosen = Signal(object)
+    section_found = Signal(object, str)
+    """A worker has the clicked section of a 3-D cell, as a shape and its view."""
     said = Signal(str, bool)
     saved = Signal()
     """The project changed, in any thread."""

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
+from qtpy.QtCore import Qt
 
 from ..core.axes import normal_axis
 from ..core.regions import Region, extent, shared_places, without
 from ..project.checked import BACKGROUND, UNCHECKED
+from ..project.edits import Shape
 from ..project.sheet import Sheet
 from .context import Context
 from .layers import Slot
@@ -64,6 +66,19 @@ class Squares:
         self._drawn: tuple[Any, ...] = ()
         context.changed.connect(self.refresh)
         context.selection_changed.connect(self.refresh)
+        context.section_found.connect(self._show_section, Qt.ConnectionType.QueuedConnection)
+
+    def _show_section(self, shape: Shape, view: str) -> None:
+        """It stays until the next change, which is the whole cell."""
+        from skimage.measure import find_contours
+
+        if (source := self._context.source) is not None:
+            normal = normal_axis(view)
+            edge = max(find_contours(np.pad(shape.mask.squeeze(normal), 1), 0.5), key=len)
+            edge += [span.start - 1 for span in without(shape.region, normal)]
+            at = source.coordinates(self._context.viewer.dims.point)
+            at |= dict(zip(view, edge.T, strict=True))
+            self.refresh(np.stack(np.broadcast_arrays(*at.values()), axis=1))
 
     def refresh(self, stroke: np.ndarray | None = None) -> None:
         """``stroke`` is in the image layer's coordinates."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,7 @@ class _Offer:
     click: Click
     outlines: cycle[Candidate]
     take: Take
+    shown: Candidate
     step: Step | None = None
 
 
@@ -109,39 +110,51 @@ class Outliner:
         """Put the next outline in place of the last, unless the user has moved on."""
         if (offer := self._offer) is None:
             return
-        outline = next(offer.outlines)
 
-        def swap(shape: Shape) -> None:
+        def work(monitor: Monitor) -> tuple[Candidate, Shape]:
+            outline = next(offer.outlines)
+            if outline is offer.shown:
+                raise InputError("There is no other outline. Use Redraw.")
+            return outline, self._whole_cell(offer.click, outline, monitor)
+
+        def swap(reply: tuple[Candidate, Shape]) -> None:
             if self._offer is offer and self.has_next:
                 with self._context.project.storage.db.transaction():
                     self._context.project.undo()
-                    self._take(offer, outline, shape)
+                    self._take(offer, *reply)
 
-        self._run(lambda monitor: offer.click.whole_cell(outline, monitor), swap)
+        self._run(work, swap)
 
     def _outline(
         self,
         masks: Masks,
         at: Location,
         view: str,
-        find: Callable[[Click], list[Candidate]],
+        find: Callable[[Click], Iterable[Candidate]],
         take: Take,
     ) -> None:
-        def work(monitor: Monitor) -> tuple[Click, list[Candidate], Shape]:
+        def work(monitor: Monitor) -> tuple[_Offer, Shape]:
             click = _click(masks, at, view)
-            found = find(click)
-            return click, found, click.whole_cell(found[0], monitor)
+            outlines = cycle(find(click))
+            best = next(outlines)
+            return _Offer(click, outlines, take, best), self._whole_cell(click, best, monitor)
 
-        def done(reply: tuple[Click, list[Candidate], Shape]) -> None:
-            click, (best, *others), shape = reply
-            offer = _Offer(click, cycle([*others, best]), take)
-            self._take(offer, best, shape)
-            self._offer = offer if others else None
+        def done(reply: tuple[_Offer, Shape]) -> None:
+            offer, shape = reply
+            self._take(offer, offer.shown, shape)
+            self._offer = offer
 
         self._run(work, done)
 
+    def _whole_cell(self, click: Click, outline: Candidate, monitor: Monitor) -> Shape:
+        """In a volume this takes a while, so the clicked section is drawn meanwhile."""
+        if click.has_depth:
+            self._context.section_found.emit(click.flat_cell(outline), click.view)
+        return click.whole_cell(outline, monitor)
+
     def _take(self, offer: _Offer, outline: Candidate, shape: Shape) -> None:
         offer.take(outline, shape)
+        offer.shown = outline
         offer.step = self._context.project.storage.db.to_undo
 
     def _start(self, masks: Masks, shot: ShotRecord, channel: int | None) -> None:

@@ -181,7 +181,7 @@ class Panel(QWidget):
         def work(_: Monitor) -> None:
             recipe.model().warm_up()
             # napari loads pandas with the first Labels layer, and skimage its parts on first use.
-            for module in ("zarr", "pandas", "skimage.draw.draw"):
+            for module in ("zarr", "pandas", "skimage.draw.draw", "skimage.measure._find_contours"):
                 import_module(module)
 
         self.context.jobs.start(Lane.CLICK, "Starting", work)

@@ -84,7 +84,7 @@ class Masks(StoredMasks):
             self.keep_cell(at.t, label)
             return label
         click = Click.on(self, at, view)
-        return self.add_shape(click.whole_cell(click.free_outlines()[0], SILENT))
+        return self.add_shape(click.whole_cell(next(click.free_outlines()), SILENT))
 
     def draw(self, pixels: Any, corner: Point | None = None) -> int:
         """Make some pixels one cell, exactly. Cells that they mostly match go; others are trimmed.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -66,27 +67,34 @@ class Click:
 
     def outlines(self) -> list[Candidate]:
         """Of the clicked cell in its section, best first. A known size narrows the search."""
-        size, model = self.typical_size, self.model
-        known = model.info.channel_count is not None
-        for sizes in ([[size * factor for factor in _NEAR_SIZES]] if size else []) + [list(SIZES)]:
-            found = outline_candidates(
-                model.predictor, self.image, self.at, self.view, sizes, known
-            )
-            if found:
-                return found
-        return []
+        size = self.typical_size
+        near = self._outlines_at([size * factor for factor in _NEAR_SIZES]) if size else []
+        return near or self._outlines_at(SIZES)
 
-    def free_outlines(self) -> list[Candidate]:
-        """Those that are not mostly the user's cells already. There is at least one."""
-        free = []
-        for outline in self.outlines():
-            values = self.sheet.frame(self.at.t).read(section(self.at, self.view, outline.box))
-            under = values.squeeze(normal_axis(self.view))[outline.mask]
-            if np.isin(under, [UNCHECKED, BACKGROUND]).mean() > _LEAST_FREE:
-                free.append(outline)
-        if not free:
+    def free_outlines(self) -> Iterator[Candidate]:
+        """Those that are not mostly the user's cells already. There is at least one.
+
+        A convincing outline at the known size comes first. The other sizes are then tried only if
+        the next one is asked for.
+        """
+        quick = self._outlines_at([self.typical_size])[:1] if self.typical_size else []
+        first = [outline for outline in quick if outline.is_convincing and self._is_free(outline)]
+        yield from first
+        others = [outline for outline in self.outlines() if self._is_free(outline)]
+        if not first and not others:
             raise InputError("No cell was found there. Draw around it.")
-        return free
+        yield from (outline for outline in others if not any(map(outline.is_like, first)))
+
+    def _outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
+        known = self.model.info.channel_count is not None
+        return outline_candidates(
+            self.model.predictor, self.image, self.at, self.view, sizes, known
+        )
+
+    def _is_free(self, outline: Candidate) -> bool:
+        values = self.sheet.frame(self.at.t).read(section(self.at, self.view, outline.box))
+        under = values.squeeze(normal_axis(self.view))[outline.mask]
+        return bool(np.isin(under, [UNCHECKED, BACKGROUND]).mean() > _LEAST_FREE)
 
     def outlines_in(self, stroke: np.ndarray) -> list[Candidate]:
         """Of the cell that a loop or a dragged box surrounds. A loop is itself the first."""
@@ -99,10 +107,18 @@ class Click:
         found = [cell for cell in found if _filled(box).iou(_filled(cell.box)) > _FITS_BOX]
         return [drawn, *found] if is_loop(stroke) else [*found, drawn]
 
+    @property
+    def has_depth(self) -> bool:
+        """Whether a cell goes on beyond the clicked section."""
+        return self.image.shape[0] > 1 and self.model.settings.volume != "planes"
+
+    def flat_cell(self, outline: Candidate) -> Shape:
+        return Shape.in_section(self.at, self.view, outline.box, outline.mask)
+
     def whole_cell(self, outline: Candidate, monitor: Monitor) -> Shape:
         """The cell of which an outline is one section. That section stays exactly as it is."""
-        flat = Shape.in_section(self.at, self.view, outline.box, outline.mask)
-        if self.image.shape[0] == 1 or self.model.settings.volume == "planes":
+        flat = self.flat_cell(outline)
+        if not self.has_depth:
             return flat
         size = self.typical_size or self.size_of(outline.box)
         reach = [

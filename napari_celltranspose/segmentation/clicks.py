@@ -36,6 +36,9 @@ WEIGHTS = {
 }
 """How each trait counts for an outline, from scripts/fit_click_ranking.py."""
 _SAME = 0.85
+_CONVINCING_ERROR = 0.15
+_CONVINCING_SIZE = 0.5  # the logarithm of an outline's size over the one that was assumed
+_CONVINCING_DEPTH = 0.4  # of the click, over that of the outline's deepest pixel
 _SIDE = 112
 _MOST_STAINS = 6  # more would make a click slow
 
@@ -60,6 +63,20 @@ class Candidate:
     def iou(self, other: Candidate) -> float:
         shared = np.count_nonzero(other.within(self.box) & self.mask)
         return shared / (np.count_nonzero(self.mask) + np.count_nonzero(other.mask) - shared)
+
+    def is_like(self, other: Candidate) -> bool:
+        return self.iou(other) >= _SAME
+
+    @property
+    def is_convincing(self) -> bool:
+        """Whether it fits its flows, the assumed size and the click so well that no other is needed."""
+        traits = self.traits
+        return (
+            traits["flow error"] < _CONVINCING_ERROR
+            and abs(traits["size"]) < _CONVINCING_SIZE
+            and traits["click depth"] > _CONVINCING_DEPTH
+            and not traits["cut"]
+        )
 
 
 def outline_candidates(

@@ -161,10 +161,15 @@ class Context(QObject):
 
     def act(self, action: Callable[[], object]) -> None:
         """Do what the user asked for, and show its outcome or its error."""
+        if not self.is_closed:
+            self.acting.emit()
+            self.finish(action)
+
+    def finish(self, action: Callable[[], object]) -> None:
+        """``act``, for a gesture that emitted ``acting`` when it began."""
         if self.is_closed:
             return
         self.say("")
-        self.acting.emit()
         try:
             action()
         except Exception as error:

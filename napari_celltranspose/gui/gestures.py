@@ -65,6 +65,7 @@ class Gestures:
         is_borrowed = active is not None and active.mode != "pan_zoom"
         if self.tool is None or source is None or event.button != 1 or is_borrowed:
             return
+        self._context.acting.emit()
         is_3d = viewer.dims.ndisplay == 3
         drags = TOOLS[self.tool].drags or (self.tool == "Pick" and "Shift" in event.modifiers)
         drawing = drags and not is_3d
@@ -84,9 +85,11 @@ class Gestures:
         finally:
             camera.mouse_pan = panning
         if is_3d and not moved:
-            self._context.act(lambda: self._click_in_3d(source, path[0], ray))
+            self._context.finish(lambda: self._click_in_3d(source, path[0], ray))
         elif drawing or not moved:
-            self._context.act(lambda: self._apply(source, path if moved else path[:1]))
+            self._context.finish(
+                lambda: self._apply(self._context.need_source(), path if moved else path[:1])
+            )
 
     def _click_in_3d(self, source: Source, position: Any, ray: dict[str, Any]) -> None:
         if not TOOLS[self.tool or ""].works_in_3d:

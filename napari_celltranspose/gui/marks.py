@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
+from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import Qt
 
 from ..core.axes import normal_axis
@@ -104,9 +105,11 @@ class Squares:
         vectors = [np.stack([line[:-1], np.diff(line, axis=0)], axis=1) for line in lines]
         none = np.zeros((0, 2, len(source.shown_axes)))
         layer = self.lines.show(np.concatenate([none, *vectors]), source.transform())
-        if colours:
+        width = max([1.0, *(max(extent(box[1])) / 140 for box in boxes)])
+        if colours and not np.array_equal(layer.edge_color, transform_color(colours)):
             layer.edge_color = colours
-            layer.edge_width = max([1.0, *(max(extent(box[1])) / 140 for box in boxes)])
+        if width != layer.edge_width:  # each change redraws the layer
+            layer.edge_width = width
 
     def _boxes(self) -> list[tuple[int, Region, str, str]]:
         masks, cell = self._context.masks, self._context.selected

@@ -1,6 +1,10 @@
-"""How the panel feels: the time of each action, and the GUI thread's longest stall during it."""
+"""How the panel feels: the time of each action, and the GUI thread's longest stall during it.
+
+``release`` is a folder that holds an earlier release's package, whose adapting is timed too.
+"""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,24 +16,78 @@ import typer
 from common import Domain, print_table
 from processes import mosaic
 from qtpy.QtCore import QTimer
+from scipy import ndimage
 
 from napari_celltranspose.gui.jobs import Lane
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from driver import Driver
 
+CORRECTIONS = 8
+VIEW = 512
+RELEASE_TIMER = """
+import json, sys, time, tifffile
+from pathlib import Path
+from napari_celltranspose import Model, Shot, read_image
 
-def measure(ui, action):
-    """Seconds in all, and the GUI thread's longest stall, which includes showing the result."""
+folder, base = Path(sys.argv[1]), Model.load()
+clicks = json.loads((folder / "clicks.json").read_text())[0][:3]
+images = [str(folder / "pool" / click["image"]) for click in clicks]
+shots = [
+    Shot.from_labels(read_image(image), tifffile.imread(image.replace(".tif", "_masks.tif")), click["point"])
+    for image, click in zip(images, clicks)
+]
+base.adapt(shots, steps=3)
+start = time.perf_counter()
+base.adapt(shots)
+print(time.perf_counter() - start)
+"""
+
+
+def measure(ui, action, is_shown=None):
+    """Seconds until the result is shown, and the GUI thread's longest stall until all is quiet."""
     ticks = [time.perf_counter()]
     timer = QTimer(interval=5, timeout=lambda: ticks.append(time.perf_counter()))
     timer.start()
     action()
-    ui.wait(lambda: not ui.context.jobs.busy)
+    ui.wait(is_shown or (lambda: not ui.context.jobs.busy))
+    ui.canvas.repaint()
     seconds = time.perf_counter() - ticks[0]
-    ui.pause(0.1)
+    ui.rest()
     timer.stop()
     return seconds, round(1000 * np.diff(ticks).max())
+
+
+def until_learned(ui, action):
+    """The result is the new model's masks in the view."""
+    found = ui.masks.sheet.found
+    return measure(ui, action, lambda: ui.panel.canvas.shown.sheet.found is not found)
+
+
+def cells_in_view(ui, count):
+    corner = np.subtract(ui.viewer.scene.camera.center[1:], VIEW / 2).astype(int).clip(0)
+    labels = ui.masks.labels[tuple(slice(start, start + VIEW) for start in corner)]
+    ids = np.setdiff1d(labels, [0, *ui.masks.sheet.frame(0).cells])
+    ids = np.random.default_rng(0).permutation(ids)[:count]
+    return np.add(ndimage.center_of_mass(labels > 0, labels, ids), corner)
+
+
+def corrections(ui, count):
+    """The median time, and the longest stall of all."""
+    ui.use("Delete")
+    runs = [
+        until_learned(ui, lambda: ui.drag(cells_in_view(ui, 1), settle=False)) for _ in range(count)
+    ]
+    return float(np.median(runs, axis=0)[0]), int(np.max(runs, axis=0)[1])
+
+
+def add_during_a_burst(ui):
+    (point,) = cells_in_view(ui, 1)
+    ui.use("Delete")
+    ui.click(point)
+    ui.use("Add")
+    ui.wait(lambda: (job := ui.context.jobs.running(Lane.LIVE)) and job.fraction > 0.2)
+    return measure(ui, lambda: ui.drag([point], settle=False))
 
 
 def actions(domain):
@@ -37,31 +95,37 @@ def actions(domain):
     panel = ui.panel
     ui.pause(1)
     ui.settle()
-    clicks = domain.clicks(0)[:2]
-    for name, (image, _, point) in zip(("first pick", "second pick"), clicks, strict=True):
-        ui.show(image.data)
-        yield name, *measure(ui, lambda: ui.drag([point], settle=False))
-        ui.key("K")
-    yield "Adapt, and segment again", *measure(ui, panel.adapt_step.adapt.click)
-    panel.adapt_step.adapt.click()
-    ui.pause(1)
-    yield "Cancel", *measure(ui, panel.status.cancel.click)
-    ui.context.jobs.cancel(Lane.EXTRA)
-    panel.adapt_step.choose(ui.context.objects.record.model)  # no score is to be made meanwhile
-    for side in (1024, 4096):
-        ui.show(mosaic(domain, (side, side), ui.context.objects.model.cell_size))
-        yield f"Segment, {side} px", *measure(ui, panel.segment_step.segment.click)
-        threshold = panel.segment_step.form.editors["flow_threshold"]
-        yield "another threshold", *measure(ui, lambda: threshold.native.stepUp())
+    image, _, point = domain.clicks(0)[0]
+    ui.show(image.data, rgb=image.axes.endswith("S"))
+    yield "first pick", *measure(ui, lambda: ui.drag([point], settle=False))
+    yield "confirm the patch, to new masks", *until_learned(ui, lambda: ui.key("K"))
+    yield "a correction, to new masks", *corrections(ui, CORRECTIONS)
+    yield "Add during a burst", *add_during_a_burst(ui)
+    yield "Adapt, and segment again", *measure(ui, panel.learn_step.adapt.click)
+    for side in (1024, 2048, 8192):
+        pixels = mosaic(domain, (side, side), ui.context.objects.model.cell_size)
+        ui.show(np.dstack([pixels] * 3) if image.axes.endswith("S") else pixels)
+        ui.viewer.scene.camera.zoom = max(ui.viewer.canvas.size) / VIEW
+        ui.pause(0.3)
+        ui.rest()
+        yield f"a correction in {side} px, to new masks in the view", *corrections(ui, 3)
+    ui.context.close()
     ui.viewer.close()
 
 
-def main(root: Path, domain: str = "nih3t3"):
+def release_seconds(release, domain):
+    command = [sys.executable, "-W", "ignore", "-c", RELEASE_TIMER, domain.folder.resolve()]
+    return float(subprocess.check_output(command, cwd=release))
+
+
+def main(root: Path, release: Path, domain: str = "tnbc"):
     home = tempfile.TemporaryDirectory()
     os.environ["CELLTRANSPOSE_HOME"] = home.name
+    adapting = release_seconds(release, Domain(root / domain))
+    print(f"The release adapts to three shots in {adapting:.1f} s.")
     print_table(
-        ["action", "seconds", "longest stall, ms"],
-        actions(Domain(root / domain)),
+        ["action", "seconds", "of the release's adapting", "longest stall, ms"],
+        ((name, s, s / adapting, stall) for name, s, stall in actions(Domain(root / domain))),
     )
 
 

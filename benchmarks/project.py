@@ -23,7 +23,7 @@ from scipy import ndimage
 from napari_celltranspose import Model, Project, segment_files
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from driver import CONTROL, LEFT, NO_BUTTON, Driver, loop
+from driver import CONTROL, LEFT, NO_BUTTON, SHIFT, Driver, loop
 
 SIZE = 30
 CELLS = 8
@@ -97,7 +97,7 @@ def edit_times(ui):
         times.setdefault("Add", []).append(added(ui, centre))
         undo = until_drawn(ui, lambda: QTest.keyClick(ui.canvas, Qt.Key.Key_Z, CONTROL))
         times.setdefault("Undo", []).append(undo)
-        ui.key("J")
+        ui.key("B", SHIFT)
         times.setdefault("Brush", []).append(gesture(ui, [centre, centre + down]))
     return times
 

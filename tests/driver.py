@@ -57,6 +57,11 @@ class Driver:
         labels = self.labels()
         return (labels == labels[tuple(point)]) & (labels > 0)
 
+    def marked_as_own(self):
+        layer = self.panel.canvas.marks.layer
+        red, green, blue, _ = np.moveaxis(layer.colormap.map(layer.data), -1, 0)
+        return green > np.maximum(red, blue)
+
     def table(self):
         self.press(self.panel.review_step.results)
         return self.panel.results.table.model.table
@@ -69,6 +74,16 @@ class Driver:
 
     def segment(self):
         self.press(self.panel.segment_step.segment)
+
+    def adapt_in(self, steps):
+        objects = self.context.objects
+        objects.change(adapting=objects.record.adapting.changed(steps=steps))
+
+    def rest(self):
+        """Wait until live learning has nothing more to do."""
+        self.settle()
+        self.wait(lambda: self.panel.live.is_idle)
+        self.settle()
 
     def choose(self, button, text):
         """Trigger the entry of a button's menu that starts so."""
@@ -161,7 +176,7 @@ class Driver:
 
     def use(self, tool):
         if self.panel.gestures.tool != tool:
-            self.press(self.panel.pick_step.tools[tool])
+            self.press(self.panel.toolbar.tools[tool])
 
     def screenshot(self):
         self.pause(0.1)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from pathlib import Path
 
 from ..core.errors import InputError
+
+_CLICKS = (354, 290), (373, 181), (469, 96), (69, 187), (17, 192), (90, 463), (200, 327), (404, 78)
 
 
 def run_window() -> None:
@@ -19,30 +22,22 @@ def run_window() -> None:
 
 
 def run_headless(out: Path) -> None:
-    """The whole job on the sample, whose true labels stand in for the user's corrections."""
-    import tifffile
-
-    from ..batch.files import segment_files
-    from ..batch.labelled import evaluate_folder, shots_from_folder
-    from ..model import Model
-    from ..training.synthetic.sample import sample_cells
+    """The whole job on the sample: click some nuclei, learn from their outlines, and export."""
+    from ..io.places import SAMPLES
+    from ..project.project import Project
     from .display import progress_bar, say
 
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for file, array in zip(("sample.tif", "sample_masks.tif"), sample_cells(), strict=True):
-            tifffile.imwrite(folder / file, array)
-        base = Model.load()
-        with progress_bar("Adapting") as progress:
-            model = base.adapt(shots_from_folder(folder, None, 3), progress=progress)
-        before, after = (
-            evaluate_folder(m, folder)["sample.tif"]["AP50"]
-            for m in (base.with_settings(model.cell_size), model)
+    with tempfile.TemporaryDirectory() as name, Project.open(Path(name, "study")) as project:
+        (image,) = project.add(shutil.copy(SAMPLES / "tissue.tif", Path(name, "sample.tif")))
+        nuclei = project.objects()
+        masks = nuclei.masks(image)
+        for point in _CLICKS:
+            masks.add(point)
+        with progress_bar("Learning") as progress:
+            nuclei.learn(progress=progress)
+        nuclei.segment()
+        project.export(out, ["overlay", "table"], overwrite=True)
+        say(
+            f"Learned from {len(_CLICKS)} clicks, with no corrections, and found {masks.count} nuclei."
         )
-        (report,) = segment_files(model, folder, out, exports=["overlay", "table"], overwrite=True)
-    if report.error:
-        raise InputError(report.error)
-    say(
-        f"Adapted to 3 shots and found {report.cells} cells. AP50 on the sample, shots included: {before:.2f} before, {after:.2f} after."
-    )
     say(f"The masks, an overlay picture and a table are in {out}")

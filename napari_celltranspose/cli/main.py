@@ -122,28 +122,23 @@ def adapt(
     from ..model import Model
     from ..project.folder import is_project
     from .display import progress_bar, say
-    from .projects import saved_shots
+    from .projects import adapt_project
 
     base = Model.load(model) if model else None
-    tuning: dict[str, Any] = {}
-    given = {name: value for name, value in settings.items() if value is not None}
-    if folder.is_file() or is_project(folder):
-        saved = saved_shots(folder, objects)
-        chosen, tuning = saved.shots[:shots], saved.segmenting.model_dump()
-        given = (saved.adapting.model_dump() if recipe == "default" else {}) | given
-        base = base or saved.base
-    else:
-        base = base or Model.load()
-        points = None if clicks is None else read_clicks(clicks, draw)
-        count = shots or (3 if points is None else len(points))
-        chosen = shots_from_folder(
-            folder, points, count, seed, not partial, **reading(axes, spacing, channels, limits)
-        )
+    options = {name: value for name, value in settings.items() if value is not None}
+    options |= {"seed": seed, "recipe": recipe, "source": source}
     with progress_bar("Adapting") as progress:
-        adapted = base.adapt(
-            chosen, seed=seed, recipe=recipe, source=source, progress=progress, **given
-        )
-    adapted.with_settings(**tuning).save(out)
+        options["progress"] = progress
+        if folder.is_file() or is_project(folder):
+            adapted, chosen = adapt_project(folder, objects, base, shots, options)
+        else:
+            points = None if clicks is None else read_clicks(clicks, draw)
+            count = shots or (3 if points is None else len(points))
+            chosen = shots_from_folder(
+                folder, points, count, seed, not partial, **reading(axes, spacing, channels, limits)
+            )
+            adapted = (base or Model.load()).adapt(chosen, **options)
+    adapted.save(out)
     say(
         f"Adapted to {len(chosen)} shots with {sum(shot.cell_count for shot in chosen)} cells of {adapted.cell_size:.1f} px. Wrote {out}"
     )

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ..core.errors import FileError, InputError
-from ..core.settings import AdaptSettings, SegmentSettings
 from ..core.shots import Shot
 from ..project.folder import is_project
 from ..project.objects import Objects
@@ -20,18 +19,21 @@ if TYPE_CHECKING:
     from ..model import Model
 
 
-class Saved(NamedTuple):
-    shots: list[Shot]
-    base: Model
-    adapting: AdaptSettings
-    segmenting: SegmentSettings
+def adapt_project(
+    path: Path, name: str | None, base: Model | None, count: int | None, options: dict[str, Any]
+) -> tuple[Model, list[Shot]]:
+    """A full run on a project or a session file, which stays as it is, and the shots that it used.
 
+    With a ``count``, only so many shots are learned, and no other correction.
+    """
+    from ..project.teaching import full_run
 
-def saved_shots(path: Path, name: str | None) -> Saved:
-    """The shots and settings of a project or a session file, and the model to start from."""
     with _opened(path) as project:
         objects = _kind(project, name)
-        return Saved(objects.shots, objects.origin(), objects.record.adapting, objects.settings)
+        shots = objects.shots[:count]
+        lessons = objects.book.lessons() if count is None else []
+        model = full_run(objects, base or objects.origin(), shots, lessons, options)
+        return model.with_settings(**objects.settings.model_dump()), shots
 
 
 def segment_project(

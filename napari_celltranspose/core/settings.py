@@ -53,14 +53,14 @@ class SegmentSettings(Settings, frozen=True):
 
     probability_threshold: float = _setting(
         0.5,
-        "Probability threshold",
-        "Pixels above this cell probability belong to cells. Lower gives larger and more cells.",
+        "Least certainty",
+        "How sure the model must be that a pixel is in a cell. Lower gives larger and more cells.",
         range=(0.01, 0.99),
     )
     flow_threshold: float = _setting(
         0.4,
-        "Flow threshold",
-        "Masks whose flow error is above this are dropped. Higher keeps more; 0 keeps all.",
+        "Shape tolerance",
+        "How badly a mask may fit what the model sees before it is dropped. Higher keeps more; 0 keeps all.",
         range=(0.0, 3.0),
     )
     confidence_weight: float = _setting(
@@ -76,7 +76,9 @@ class SegmentSettings(Settings, frozen=True):
         range=(0.0, 1.0),
     )
     flips: bool = _setting(
-        False, "Average over flips", "Slightly better masks, in four times the time."
+        False,
+        "Look four times",
+        "Average over mirror images: slightly better masks, in four times the time.",
     )
     volume: Literal["auto", "3d", "stitch", "planes"] = _setting(
         "auto",

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from ..core.settings import (
     MAX_CELL_SIZE,
     MIN_CELL_SIZE,
-    RECIPES,
-    THRESHOLDS,
-    AdaptSettings,
     SegmentSettings,
 )
 from .context import Context
@@ -21,7 +17,9 @@ from .fields import FieldLayers
 from .links import siblings
 from .scene_layers import CHANNEL
 from .segment_step import SegmentStep
-from .widgets import Button, SettingsForm, column, heading, ignore_wheel, row, tip
+from .widgets import Button, SettingsForm, column, ignore_wheel, row, tip
+
+_SHOWN = "probability_threshold", "flow_threshold", "min_size", "flips", "volume", "track"
 
 
 class Advanced(QWidget):
@@ -47,45 +45,22 @@ class Advanced(QWidget):
         ignore_wheel(self.cell_size)
         self.cell_size.setToolTip(
             tip(
-                "The cell size for segmenting, in pixels. Automatic: the model's, else the shots', else an estimate."
+                "The cell size for segmenting, in pixels. Automatic: the model's, else the patches', else an estimate."
             )
         )
         self.cell_size.valueChanged.connect(
             lambda size: segment_step.set("cell_size", size if size >= MIN_CELL_SIZE else 0)
         )
-        others = [name for name in SegmentSettings.model_fields if name not in THRESHOLDS[:2]]
-        self.segmenting = SettingsForm(SegmentSettings, others, segment_step.set)
-        self.adapting = SettingsForm(AdaptSettings, None, self._set)
+        self.segmenting = SettingsForm(SegmentSettings, _SHOWN, segment_step.set)
         self.flows = Button(
-            "Show flows",
-            "Add the flows, as arrows and hues, and the cell probability as layers.",
+            "Show what the model sees",
+            "Add layers: how likely each pixel is in a cell, and arrows towards that cell's middle.",
             context.guarded(self._show_fields),
         )
-        self.recipes = {
-            name: Button(
-                name.title(),
-                f"Reset these settings to the {name} recipe.",
-                context.guarded(partial(self._reset, name)),
-            )
-            for name in ("default", "quick")
-        }
         column(
-            self,
-            row("Cell size", self.cell_size),
-            self.use_contrast,
-            self.segmenting,
-            self.flows,
-            row(heading("Adapting"), *self.recipes.values()),
-            self.adapting,
+            self, row("Cell size", self.cell_size), self.segmenting, self.use_contrast, self.flows
         )
         context.changed.connect(self.refresh)
-
-    def _set(self, name: str, value: Any) -> None:
-        objects = self._context.objects
-        objects.change(adapting=objects.record.adapting.changed(**{name: value}))
-
-    def _reset(self, recipe: str) -> None:
-        self._context.objects.change(adapting=RECIPES[recipe])
 
     def _fix_limits(self, on: bool) -> None:
         context, objects = self._context, self._context.objects
@@ -110,7 +85,6 @@ class Advanced(QWidget):
     def refresh(self) -> None:
         context, objects, masks = self._context, self._context.objects, self._context.masks
         self.segmenting.show_values(objects.settings)
-        self.adapting.show_values(objects.record.adapting)
         self.use_contrast.setChecked(objects.limits is not None)
         size = objects.recipe().record.given_size or self.cell_size.minimum()
         if self.cell_size.value() != size:

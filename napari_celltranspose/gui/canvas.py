@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,25 +18,27 @@ from .context import Cell, Context
 from .copies import Copies
 from .jobs import Lane
 from .layers import Slot, set_pixels
-from .marks import mark_colours, marks_of
+from .marks import colours_on, mark_colours, marks_of
 from .shown import Arrays, Shown, read_arrays, save_edits
 from .sources import Source
 from .window import window_for
 
 _MARGIN = 1.4
 _READ_AT_ONCE = 2**26  # pixels; more are read in a worker
+_READ_AGAIN_AT_ONCE = 2**20  # the old masks can stay on screen meanwhile
 _REST_MS = 80
 
 
 class Canvas:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.labels = Slot(context.viewer, "labels", "masks", opacity=0.35)
-        self.marks = Slot(context.viewer, "labels", "Checked", opacity=1.0)
+        self.labels = Slot(context.viewer, "labels", "masks", opacity=0.22)
+        self.marks = Slot(context.viewer, "labels", "Outlines", opacity=1.0)
         self._copies = Copies(context, self.labels)
         self.shown: Shown | None = None
         self._arrays: Arrays | None = None
         self._data: Any = None
+        self._style: tuple[Any, ...] = ()
         self._is_writing = False
         self._loading: Shown | None = None
         self.on_new_layer: list[Any] = []
@@ -53,9 +56,24 @@ class Canvas:
 
     def follow_display(self, *_: Any) -> None:
         """The viewer has switched between 2-D and 3-D."""
-        if (layer := self.marks.layer) is not None:
-            layer.colormap = mark_colours(self._context.viewer.dims.ndisplay == 3)
+        self._colour_marks()
         self.follow_view()
+
+    def _colour_marks(self) -> None:
+        viewer, layer = self._context.viewer, self.marks.layer
+        style = layer, colours_on(viewer), viewer.dims.ndisplay == 3
+        if layer is not None and style != self._style:
+            self._style = style
+            with self._writing():
+                layer.colormap = mark_colours(*style[1:])
+
+    def catch_up(self) -> None:
+        """Show at once what a worker has just saved, so that a gesture acts on what is seen."""
+        masks, shown = self._context.masks, self.shown
+        if masks is not None and shown is not None and shown.sheet.found is not masks.sheet.found:
+            self._context.jobs.cancel(Lane.CANVAS)
+            new = shown._replace(sheet=masks.sheet)
+            self._show(new, read_arrays(new))
 
     def _take_and_show(self) -> None:
         if not self._context.is_closed:
@@ -100,11 +118,15 @@ class Canvas:
                 ]
                 self._update(new, changes + marked)
                 return
-        self._load(new._replace(window=window_for(source, viewer, _MARGIN)))
+            self._load(new)
+        else:
+            self._load(new._replace(window=window_for(source, viewer, _MARGIN)))
 
     def _load(self, new: Shown) -> None:
         jobs, window = self._context.jobs, new.window
-        if math.prod(window.shape) * math.prod(window.steps) <= _READ_AT_ONCE:
+        is_same_place = self.shown is not None and self.shown[:3] == new[:3]
+        most = _READ_AGAIN_AT_ONCE if is_same_place else _READ_AT_ONCE
+        if math.prod(window.shape) * math.prod(window.steps) <= most:
             jobs.cancel(Lane.CANVAS)
             self._show(new, read_arrays(new))
         elif new != self._loading or not jobs.running(Lane.CANVAS):
@@ -112,9 +134,11 @@ class Canvas:
                 self.clear()
             jobs.cancel(Lane.CANVAS)
             self._loading = new
-            jobs.start(
-                Lane.CANVAS, "", lambda _: read_arrays(new), lambda arrays: self._show(new, arrays)
-            )
+            jobs.start(Lane.CANVAS, "", lambda _: read_arrays(new), partial(self._loaded, new))
+
+    def _loaded(self, new: Shown, arrays: Arrays) -> None:
+        self._show(new, arrays)
+        self.refresh()  # the user may have edited meanwhile
 
     def _show(self, new: Shown, arrays: Arrays) -> None:
         self.take_edits()
@@ -124,6 +148,9 @@ class Canvas:
         old = self.shown
         has_other_ids = old is None or (old.masks, old.sheet.found) != (new.masks, new.sheet.found)
         self.shown, self._arrays = new, arrays
+        cell = self._context.selected
+        if has_other_ids and cell is not None and cell.label not in new.sheet.frame(cell.t).cells:
+            self._context.selected = None
         with self._writing():
             self._data = source.spread(arrays.labels, "TZYX")
             layers = [
@@ -137,6 +164,7 @@ class Canvas:
         for layer in layers:
             if layer not in earlier:
                 self._prepare(layer, is_labels=layer == layers[0])
+        self._colour_marks()
 
     def _name(self, shown: Shown) -> str:
         kind = shown.masks.objects.name
@@ -151,7 +179,6 @@ class Canvas:
             layer.events.selected_label.connect(self._select)
         else:
             layer.contour = 1
-            self.follow_display()
         for listener in self.on_new_layer:
             listener(layer)
 
@@ -176,7 +203,7 @@ class Canvas:
             is_painted = arrays.labels[place] != arrays.saved[place]
             arrays.saved[place] = new.sheet.read(t, region)[None]
             labels = np.where(is_painted, arrays.labels[place], arrays.saved[place])
-            marks = marks_of(new.sheet, t, region, new.confirmed)[None]
+            marks = marks_of(arrays.saved[place][0], new.sheet, t, region, new.confirmed)[None]
             with self._writing():
                 set_pixels(self.labels.layer, sliders, arrays.labels, place, labels)
                 set_pixels(self.marks.layer, sliders, arrays.marks, place, marks)

@@ -11,6 +11,7 @@ from psygnal import EmissionInfo
 from qtpy.QtCore import QObject, Qt, Signal
 
 from ..core.errors import CellTransposeError, InputError
+from ..project.doubts import Doubt
 from ..project.images import ProjectImage
 from ..project.masks import Masks
 from ..project.objects import Objects
@@ -40,8 +41,11 @@ class Context(QObject):
     """Something changed that the canvas, buttons or hints depend on."""
     acting = Signal()
     """The user does something, so whatever they painted must be in the project by now."""
+    commanded = Signal()
+    """The user pressed a button or a key."""
     selection_changed = Signal()
     shot_chosen = Signal(object)
+    cancelled = Signal()
     section_found = Signal(object, str)
     """A worker has the clicked section of a 3-D cell, as a shape and its view."""
     said = Signal(str, bool)
@@ -56,6 +60,8 @@ class Context(QObject):
         self.why_no_source = NO_IMAGE
         self.selected: Cell | None = None
         self.shot_number: int | None = None
+        self.doubt: Doubt | None = None
+        """The likely mistake that is being asked about."""
         self._is_pending = False
         self.is_closed = False
         self._use(Project.open())
@@ -69,7 +75,7 @@ class Context(QObject):
         self.project = project
         self.objects: Objects = (project.kinds or [project.objects()])[0]
         self.source = None
-        self.selected = self.shot_number = None
+        self.selected = self.shot_number = self.doubt = None
         self._images: list[ProjectImage] | None = None
         project.events.all.connect(self._note_saved)
 
@@ -87,8 +93,11 @@ class Context(QObject):
     def announce(self) -> None:
         """Bring every view up to date now."""
         self._is_pending = False
-        if not self.is_closed:
-            self.changed.emit()
+        if self.is_closed:
+            return
+        if self.doubt is not None and (self.doubt.masks != self.masks or self.doubt.is_settled):
+            self.doubt = None
+        self.changed.emit()
 
     def switch(self, project: Project) -> None:
         """Go on in another project."""
@@ -129,6 +138,14 @@ class Context(QObject):
         return next(iter(chosen or unconfirmed[-1:]), None)
 
     @property
+    def view(self) -> str:
+        """The section on the canvas; the xy plane if it shows none."""
+        try:
+            return self.need_source().view(self.viewer.dims)
+        except InputError:
+            return "YX"
+
+    @property
     def why_wait(self) -> str | None:
         return "Wait for the running job." if self.jobs.running(Lane.LONG) else None
 
@@ -162,6 +179,7 @@ class Context(QObject):
     def act(self, action: Callable[[], object]) -> None:
         """Do what the user asked for, and show its outcome or its error."""
         if not self.is_closed:
+            self.commanded.emit()
             self.acting.emit()
             self.finish(action)
 

@@ -9,13 +9,14 @@ import numpy as np
 from qtpy.QtCore import QAbstractListModel, QSize, Qt, Signal
 from qtpy.QtWidgets import QListView, QWidget
 
+from ..core.words import counted
 from ..project.images import ProjectImage
 from ..project.masks import Masks
 from ..project.review import thumbnail
 from .context import Context
 from .jobs import Lane
 from .review_step import ORDERS, ReviewStep
-from .widgets import Button, Choice, LeavesKeys, column, counted, icon_of, row, tip
+from .widgets import Button, Choice, LeavesKeys, column, icon_of, row, tip
 
 _SIDE = 56
 _PICTURES_KEPT = 500

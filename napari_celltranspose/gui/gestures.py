@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from ..project.masks import Masks
 from ..project.strokes import loop_mask, stroke_box
 from .canvas import Canvas
 from .context import Cell, Context
-from .marks import Squares
 from .outlining import Outliner
 from .sources import Source
+from .squares import Squares
 
 
 class Tool(NamedTuple):
@@ -29,19 +30,24 @@ class Tool(NamedTuple):
 TOOLS = {
     "Pick": Tool(
         "Q",
-        "Click a typical cell to start a shot. Shift-drag a box or a loop around it if the outline is wrong.",
+        "Click a typical cell to start a patch around it. Shift-drag a box or a loop around it if the outline is wrong.",
     ),
-    "Add": Tool("A", "Click a missed cell to outline it, or a mask to say that it is right."),
+    "Add": Tool(
+        "W",
+        "Click a missed cell to outline it, or a mask to say that it is right. A second click inside the new outline trims it; one beside it, or with Shift, grows it.",
+    ),
     "Delete": Tool(
-        "D", "Click a mask, or an empty place, to say that there is no cell.", works_in_3d=True
+        "Shift-D",
+        "Click a mask, or an empty place, to say that there is no cell.",
+        works_in_3d=True,
     ),
-    "Split": Tool("S", "Drag a line across a cell.", drags=True),
+    "Split": Tool("Shift-S", "Drag a line across a cell.", drags=True),
     "Merge": Tool(
-        "G", "Drag from one cell into another, or click both.", drags=True, works_in_3d=True
+        "Shift-M", "Drag from one cell into another, or click both.", drags=True, works_in_3d=True
     ),
-    "Redraw": Tool("R", "Drag a loop around a cell.", drags=True),
-    "Select": Tool("I", "Click a cell to find its row in the table.", works_in_3d=True),
-    "Empty": Tool("W", "Click a place with no cells to add a shot that says so."),
+    "Redraw": Tool("Shift-R", "Drag a loop around a cell.", drags=True),
+    "Select": Tool("Shift-I", "Click a cell to find its row in the table.", works_in_3d=True),
+    "Empty": Tool("Shift-E", "Click a place with no cells to add a patch that says so."),
 }
 _CLICK_SLOP = 4  # screen pixels
 
@@ -54,20 +60,41 @@ class Gestures:
         self.outliner = Outliner(context)
         self.tool: str | None = "Pick"
         self._to_merge: Cell | None = None
+        context.commanded.connect(self.let_go)
 
     def use(self, tool: str | None) -> None:
         self.tool = tool
+        self.let_go()
+
+    def let_go(self) -> None:
+        """Give up a gesture that is half made."""
         self._to_merge = None
+        self._context.project.storage.hold_still(False)
 
     def on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
-        """A napari drag callback. It leaves the mouse alone while a layer's own tool is in use."""
+        """A napari drag callback. The masks hold still during any gesture, napari's own too."""
+        storage = self._context.project.storage
+        storage.hold_still(True)
+        try:
+            self._canvas.catch_up()
+            yield from self._follow(viewer, event)
+            if event.type != "mouse_release":
+                while event.type != "mouse_release":
+                    yield
+                self._canvas.take_edits()
+        finally:
+            storage.hold_still(self._to_merge is not None)
+
+    def _follow(self, viewer: Any, event: Any) -> Iterator[None]:
+        """It leaves the mouse alone while a layer's own tool is in use."""
         active, source = viewer.layers.selection.active, self._context.source
         is_borrowed = active is not None and active.mode != "pan_zoom"
         if self.tool is None or source is None or event.button != 1 or is_borrowed:
             return
         self._context.acting.emit()
         is_3d = viewer.dims.ndisplay == 3
-        drags = TOOLS[self.tool].drags or (self.tool == "Pick" and "Shift" in event.modifiers)
+        shift = "Shift" in event.modifiers
+        drags = TOOLS[self.tool].drags or (self.tool == "Pick" and shift)
         drawing = drags and not is_3d
         camera = viewer.scene.camera
         start, path, moved = np.array(event.pos), [event.position], False
@@ -87,9 +114,7 @@ class Gestures:
         if is_3d and not moved:
             self._context.finish(lambda: self._click_in_3d(source, path[0], ray))
         elif drawing or not moved:
-            self._context.finish(
-                lambda: self._apply(self._context.need_source(), path if moved else path[:1])
-            )
+            self._context.finish(lambda: self._apply(path if moved else path[:1], shift))
 
     def _click_in_3d(self, source: Source, position: Any, ray: dict[str, Any]) -> None:
         if not TOOLS[self.tool or ""].works_in_3d:
@@ -100,14 +125,20 @@ class Gestures:
             raise InputError("There is no mask under the pointer.")
         self._on_cell(Cell(source.nearest(position).t, int(value)))
 
-    def _apply(self, source: Source, path: list[Any]) -> None:
+    def _apply(self, path: list[Any], shift: bool) -> None:
+        source = self._context.need_source()
         masks, view = self._context.need_masks(), source.view(self._context.viewer.dims)
         stroke = np.array([[source.coordinates(point)[axis] for axis in view] for point in path])
         is_click = len(path) == 1
         at = source.locate(path[0]) if is_click else source.nearest(path[0])
         label = masks.sheet.label_at(at)
-        if self.tool == "Pick":
+        if self.tool == "Pick" and not is_click:
             self.outliner.pick(masks, at, view, stroke)
+        elif self.tool == "Pick":
+            pick = partial(self.outliner.pick, masks, at, view, stroke)
+            self.outliner.second_click(at, view, shift, pick)
+        elif self.tool == "Add":
+            self.outliner.second_click(at, view, shift, partial(self._add, masks, at, view))
         elif self.tool == "Empty":
             self._context.shot_number = picking.add_empty(masks, at, view).number
         elif self.tool == "Split":
@@ -120,19 +151,21 @@ class Gestures:
             masks.edit("Merge", lambda sheet: edits.merged(sheet, at.t, ids))
         elif label:
             self._on_cell(Cell(at.t, label))
-        elif self.tool == "Add":
-            self.outliner.add(masks, at, view)
         elif self.tool == "Delete":
             masks.delete(source.point(at), view)
         else:
             self._context.selected = self._to_merge = None
 
+    def _add(self, masks: Masks, at: Location, view: str) -> None:
+        if label := masks.sheet.label_at(at):
+            masks.keep_cell(at.t, label)
+        else:
+            self.outliner.add(masks, at, view)
+
     def _on_cell(self, cell: Cell) -> None:
         context, masks = self._context, self._context.need_masks()
         if self.tool == "Delete":
             masks.delete_cell(cell.t, cell.label)
-        elif self.tool == "Add":
-            masks.keep_cell(cell.t, cell.label)
         elif self.tool == "Select":
             context.selected = cell
         elif (first := self._to_merge) is None or first != context.selected or first.t != cell.t:

@@ -11,13 +11,14 @@ from ..core.calibration import MICRON, Calibration
 from ..core.channels import are_telling
 from ..core.errors import CellTransposeError, InputError
 from ..core.images import Image
+from ..core.words import counted
 from ..project import adding
 from ..project.records import Companion
 from .canvas import Canvas
 from .context import Context
 from .current import Current
 from .links import title_of
-from .widgets import Choice, MenuButton, column, counted, row, tip
+from .widgets import Choice, MenuButton, column, row, tip
 
 
 class ImageStep(QWidget):
@@ -28,7 +29,7 @@ class ImageStep(QWidget):
         self._canvas = canvas
         self.image = Choice(context.guarded(lambda: current.choose(self.image.value)))
         self.kind = Choice(context.guarded(lambda: setattr(context, "objects", self.kind.value)))
-        self.kind.setToolTip(tip("The kind of object. Each has its own masks, shots and model."))
+        self.kind.setToolTip(tip("The kind of object. Each has its own masks, patches and model."))
         self.axes = QLineEdit(maximumWidth=60)
         self.axes.setToolTip(
             tip(
@@ -41,7 +42,7 @@ class ImageStep(QWidget):
         )
         self.channels = MenuButton(
             "Channels",
-            "The channels, or other layers of the same shape, that the model may use. With all of a file's channels ticked, the shots decide.",
+            "The channels, or other layers of the same shape, that the model may use. With all of a file's channels ticked, the patches decide.",
             self._fill_menu,
         )
         column(

@@ -23,8 +23,8 @@ class Lane(Enum):
     """What has a progress bar."""
     CLICK = auto()
     """The answers to gestures."""
-    EXTRA = auto()
-    """What nobody waits for. A long job cancels it."""
+    LIVE = auto()
+    """Learning from corrections, which nobody waits for. A long job cancels it."""
     CANVAS = auto()
     TABLE = auto()
     GALLERY = auto()
@@ -50,6 +50,8 @@ def _run(work: Callable[[Monitor], Any], monitor: Monitor) -> Any:
 class Jobs(QObject):
     changed = Signal()
     """A job that the user waits for began or ended."""
+    stirred = Signal()
+    """One of live learning did."""
     failed = Signal(object)
     warned = Signal(str)
 
@@ -64,8 +66,8 @@ class Jobs(QObject):
 
     @property
     def busy(self) -> bool:
-        """Whether anything but an extra is still to finish."""
-        return any(job.lane is not Lane.EXTRA for job in self._jobs)
+        """Whether anything but live learning is still to finish."""
+        return any(job.lane is not Lane.LIVE for job in self._jobs)
 
     def start(
         self,
@@ -77,7 +79,7 @@ class Jobs(QObject):
     ) -> Job:
         """Run ``work`` in a worker, then ``done`` or ``failed`` on the GUI thread."""
         if lane is Lane.LONG:
-            self.cancel(Lane.EXTRA)
+            self.cancel(Lane.LIVE)
         job = Job(lane, title, work)
         job.worker.returned.connect(partial(self._reply, job, done))
         job.worker.errored.connect(partial(self._reply, job, failed or self.failed.emit))
@@ -124,3 +126,5 @@ class Jobs(QObject):
     def _announce(self, job: Job) -> None:
         if job.lane in (Lane.LONG, Lane.CLICK):
             self.changed.emit()
+        elif job.lane is Lane.LIVE:
+            self.stirred.emit()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
@@ -17,22 +18,22 @@ from ..project import picking
 from ..project.database import Step
 from ..project.edits import Shape
 from ..project.masks import Masks
-from ..project.records import ShotRecord
 from .context import Context
 from .jobs import Lane
-from .sources import visible_region
 
 if TYPE_CHECKING:
     from ..project.proposals import Click
     from ..segmentation.clicks import Candidate
 
 Take = Callable[["Candidate", Shape], object]
+_SAME_SPOT = 2  # pixels
 
 
 @dataclass
 class _Offer:
-    """The other outlines for the cell that a step made."""
+    """The outline that a step made, and the others for the same cell."""
 
+    masks: Masks
     click: Click
     outlines: cycle[Candidate]
     take: Take
@@ -61,7 +62,7 @@ class Outliner:
         self._outline(masks, at, view, find, lambda _, shape: masks.draw_shape(shape))
 
     def pick(self, masks: Masks, at: Location, view: str, stroke: np.ndarray) -> None:
-        is_click = len(stroke) == 1
+        context, is_click = self._context, len(stroke) == 1
 
         def find(click: Click) -> list[Candidate]:
             if found := click.outlines() if is_click else click.outlines_in(stroke):
@@ -72,8 +73,10 @@ class Outliner:
 
         def take(outline: Candidate | None, shape: Shape | None) -> None:
             shot = picking.pick(masks, at, view, shape)
-            self._start(masks, shot, None if outline is None else outline.channel)
-            self._context.say(f"Picked a cell of {shot.cell_size or 0:.0f} px.")
+            channel = None if outline is None else outline.channel
+            context.shot_chosen.emit(shot)
+            context.say(f"Picked a cell of {shot.cell_size or 0:.0f} px.")
+            self._run(partial(picking.propose, masks, shot, channel), lambda _: None)
 
         def on_turn(_: object) -> None:
             """An earlier click may have outlined this cell by now."""
@@ -87,38 +90,70 @@ class Outliner:
 
         self._run(measure_limits, on_turn)
 
-    def suggest(self) -> None:
-        masks = self._context.need_masks()
-        at, _ = visible_region(self._context.need_source(), self._context.viewer)
-        taken = [shot.region for shot in masks.shots() if shot.t == at.t]
+    def second_click(
+        self, at: Location, view: str, must_grow: bool, otherwise: Callable[[], object]
+    ) -> None:
+        """Grow or trim the last outline, if the click is about it and not about another cell."""
+        offer = self._offer
+        if offer is None or not self.has_next:
+            otherwise()
+            return
+        from ..project import refining
 
-        def done(square: Any) -> None:
-            with masks.storage.db.step("Suggest"):
-                shot = picking.add_shot(masks, square)
-            self._start(masks, shot, None)
-            self._context.shot_chosen.emit(shot)
-            self._context.say("The model is least sure here. Correct the patch, then confirm it.")
+        is_inside = refining.holds(offer.shown, at, view)
+        is_other_mask = not is_inside and offer.masks.sheet.label_at(at) and not must_grow
+        if is_other_mask or not refining.is_near(offer.click, offer.shown, at, view):
+            otherwise()
+        elif np.abs(np.subtract(at, offer.click.at)).max() <= _SAME_SPOT:
+            self.next_outline()
+        else:
 
-        self._run(lambda monitor: _click(masks, at, "YX").least_sure(taken, monitor), done)
+            def find() -> Candidate | None:
+                may_be_other = not (is_inside or must_grow)
+                if may_be_other and refining.is_another_cell(offer.click, offer.shown, at):
+                    return None
+                return refining.refined(offer.click, offer.shown, at)
+
+            self._replace(offer, find, otherwise)
 
     @property
     def has_next(self) -> bool:
-        offer = self._offer
-        return offer is not None and offer.step == self._context.project.storage.db.to_undo
+        """Whether the last edit made an outline, which can still be replaced."""
+        context, offer = self._context, self._offer
+        if offer is None or offer.masks != context.masks:
+            return False
+        return offer.step == context.project.storage.db.to_undo
 
     def next_outline(self) -> None:
-        """Put the next outline in place of the last, unless the user has moved on."""
         if (offer := self._offer) is None:
             return
 
-        def work(monitor: Monitor) -> tuple[Candidate, Shape]:
-            outline = next(offer.outlines)
-            if outline is offer.shown:
-                raise InputError("There is no other outline. Use Redraw.")
+        def find() -> Candidate:
+            if (outline := next(offer.outlines)) is offer.shown:
+                raise InputError(
+                    "There is no other outline. Click beside it to grow it, or redraw it."
+                )
+            return outline
+
+        self._replace(offer, find)
+
+    def _replace(
+        self,
+        offer: _Offer,
+        find: Callable[[], Candidate | None],
+        otherwise: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Put another outline in place of the last, unless the user has moved on."""
+
+        def work(monitor: Monitor) -> tuple[Candidate, Shape] | None:
+            if (outline := find()) is None:
+                return None
             return outline, self._whole_cell(offer.click, outline, monitor)
 
-        def swap(reply: tuple[Candidate, Shape]) -> None:
-            if self._offer is offer and self.has_next:
+        def swap(reply: tuple[Candidate, Shape] | None) -> None:
+            if reply is None:
+                otherwise()
+            elif self._offer is offer and self.has_next:
                 with self._context.project.storage.db.transaction():
                     self._context.project.undo()
                     self._take(offer, *reply)
@@ -137,7 +172,8 @@ class Outliner:
             click = _click(masks, at, view)
             outlines = cycle(find(click))
             best = next(outlines)
-            return _Offer(click, outlines, take, best), self._whole_cell(click, best, monitor)
+            offer = _Offer(masks, click, outlines, take, best)
+            return offer, self._whole_cell(click, best, monitor)
 
         def done(reply: tuple[_Offer, Shape]) -> None:
             offer, shape = reply
@@ -156,10 +192,6 @@ class Outliner:
         offer.take(outline, shape)
         offer.shown = outline
         offer.step = self._context.project.storage.db.to_undo
-
-    def _start(self, masks: Masks, shot: ShotRecord, channel: int | None) -> None:
-        self._context.shot_number = shot.number
-        self._run(lambda monitor: picking.propose(masks, shot, channel, monitor), lambda _: None)
 
     def _run(self, work: Callable[[Monitor], Any], done: Callable[[Any], object]) -> None:
         def reply(value: Any) -> None:

@@ -1,10 +1,11 @@
-"""The dock widget: four steps, and one obvious thing to do next."""
+"""The dock widget: three steps, and one obvious thing to do next."""
 
 from __future__ import annotations
 
 from importlib import import_module
 from typing import Any
 
+from napari.utils.theme import get_theme
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtWidgets import QFrame, QScrollArea, QWidget
@@ -12,25 +13,28 @@ from superqt import QCollapsible
 
 from ..core.progress import Monitor
 from ..project.advice import Advice, next_step
-from .adapt_step import AdaptStep
 from .advanced import Advanced
 from .canvas import Canvas
 from .context import Context
 from .current import Current
+from .doubt_step import DoubtStep
 from .gestures import Gestures
 from .hookup import Hookup
 from .image_step import ImageStep
 from .jobs import Lane
 from .layers import before_removing, main_window
-from .marks import Squares
-from .pick_step import PickStep
+from .learn_step import LearnStep
+from .live import Live
+from .patches import Patches
 from .project_bar import ProjectBar
 from .results import Results
 from .review_step import ReviewStep
 from .segment_step import SegmentStep
+from .squares import Squares
 from .status import Status
 from .study import Study
-from .widgets import Button, Text, column, row
+from .toolbar import ToolBar
+from .widgets import Button, IconButton, Note, column, heading, row
 
 
 class Panel(QWidget):
@@ -44,14 +48,17 @@ class Panel(QWidget):
         self.study = Study(context, self.current, self.canvas)
         self.project_bar = ProjectBar(context, self.current, self.canvas, self.study.add)
         self.image_step = ImageStep(context, self.current, self.canvas)
-        self.pick_step = PickStep(context, self.current, self.canvas, self.gestures)
-        self.adapt_step = AdaptStep(context)
+        self.toolbar = ToolBar(context, self.current, self.canvas, self.gestures)
+        self.patches = Patches(context, self.current, self.toolbar)
+        self.doubt_step = DoubtStep(context, self.current)
+        self.live = Live(context)
+        self.learn_step = LearnStep(context, self.live)
         self.segment_step = SegmentStep(context)
         self.review_step = ReviewStep(context, self.current)
         self.advanced = Advanced(context, self.current, self.segment_step)
         self.results = Results(context, self.review_step)
         self.status = Status(context)
-        self.hint = Text()
+        self.hint = Note(lines=2)
         self._hookup = Hookup()
         self._window: QWidget = self
         self._layers_changed = QTimer(self, singleShot=True, interval=0, timeout=self._sync)
@@ -61,7 +68,7 @@ class Panel(QWidget):
         QTimer.singleShot(300, self._warm_up)
 
     def _lay_out(self) -> None:
-        fold = QCollapsible("Advanced")
+        fold = QCollapsible("Settings")
         fold.layout().setContentsMargins(0, 0, 0, 0)
         fold.addWidget(self.advanced)
         body = QWidget()
@@ -69,26 +76,31 @@ class Panel(QWidget):
             body,
             self.project_bar,
             self.image_step,
-            self.pick_step,
-            self.adapt_step,
+            heading("1  Correct"),
+            self.toolbar,
+            self.patches,
+            self.doubt_step,
+            self.learn_step,
+            self.review_step.heading,
             self.segment_step,
             self.review_step,
             row(self.review_step.results, self.study.export),
             fold,
-        ).setStretchFactor(self.pick_step, 1)
+        ).addStretch(1)
         self.scroll = QScrollArea(widgetResizable=True)
         self.scroll.setWidget(body)
         self.scroll.setFrameShape(QFrame.Shape.NoFrame)
         self.scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.hint.setStyleSheet("font-weight: bold;")
-        column(self, self.hint, self.scroll, self.status).setStretchFactor(self.scroll, 1)
+        self.hint.label.setStyleSheet("font-weight: bold;")
+        column(
+            self, self.hint, self.scroll, self.project_bar.restore, self.status
+        ).setStretchFactor(self.scroll, 1)
         self.setMinimumWidth(340)
 
     def _connect(self) -> None:
         context = self.context
         context.changed.connect(self.refresh)
-        context.changed.connect(self.adapt_step.score_when_idle)
-        self.adapt_step.model_changed.connect(self.segment_step.follow_model)
+        self.learn_step.model_changed.connect(self.segment_step.follow_model)
         self.segment_step.study_started.connect(self.results.show)
         self.segment_step.study_done.connect(self.review_step.sort)
         self.review_step.results_wanted.connect(self.results.show)
@@ -112,7 +124,11 @@ class Panel(QWidget):
         changes = layers.inserted, layers.removed, layers.renamed, selection.active
         hookup.listen(changes, self._note_layers)
         hookup.listen([layers.removing], self._removing)
-        hookup.listen([camera.center, camera.zoom, dims.point, dims.order], self.canvas.follow_view)
+        moves = camera.center, camera.zoom, dims.point, dims.order
+        hookup.listen(moves, self.canvas.follow_view)
+        hookup.listen(moves, self.live.wake)
+        hookup.listen([viewer.events.theme], self._colour_icons)
+        self._colour_icons()
         hookup.listen([dims.ndisplay], self.canvas.follow_display)
         hookup.add_to(viewer.mouse_drag_callbacks, self.gestures.on_mouse)
         hookup.bind(viewer, self.findChildren(Button))
@@ -121,9 +137,14 @@ class Panel(QWidget):
                 self._bind_undo(slot.layer)
         self._sync()
 
+    def _colour_icons(self, _: Any = None) -> None:
+        colour = get_theme(self.context.viewer.theme).text.as_hex()
+        for button in self.findChildren(IconButton):
+            button.colour(colour)
+
     def _bind_undo(self, layer: Any) -> None:
         """A Labels layer has an undo of its own, which would come first."""
-        self._hookup.bind(layer, [self.pick_step.undo, self.pick_step.redo])
+        self._hookup.bind(layer, [self.toolbar.undo, self.toolbar.redo])
 
     def _removing(self, _: Any) -> None:
         before_removing(self._window)
@@ -191,11 +212,14 @@ class Panel(QWidget):
         advice = Advice(context.why_no_source) if masks is None else next_step(masks)
         if masks is not None and not masks.exist and self.study.labels_layers():
             advice = advice._replace(text=f"{advice.text} Or take in a Labels layer with Add.")
-        job = context.jobs.running(Lane.LONG)
-        self.hint.setText(f"{job.title}…" if job else advice.text)
+        if context.doubt is not None:
+            advice = Advice(
+                f"{context.doubt.question} J for yes, N for no, U to skip; or correct it."
+            )
+        self.hint.show_text(advice.text)
         buttons = {
-            "confirm": self.pick_step.confirm,
-            "adapt": self.adapt_step.adapt,
+            "confirm": self.patches.confirm,
+            "adapt": self.learn_step.adapt,
             "segment": self.segment_step.segment,
             "accept": self.review_step.accept,
         }

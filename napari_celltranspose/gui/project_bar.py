@@ -8,6 +8,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from ..core.errors import FileError, InputError
+from ..core.words import counted
 from ..project import recent
 from ..project.folder import is_project
 from ..project.project import Project
@@ -16,7 +17,7 @@ from .canvas import Canvas
 from .context import Context
 from .current import Current
 from .jobs import Lane
-from .widgets import Button, MenuButton, Text, column, counted, row
+from .widgets import Button, MenuButton, Text, column, row
 
 _LONGEST_OFFER = 30  # characters of a name
 
@@ -37,7 +38,7 @@ class ProjectBar(QWidget):
         self.restore.setMinimumWidth(1)
         top = row(self.name, self.menu, *others)
         top.layout().setStretch(0, 2)
-        column(self, top, self.restore)
+        column(self, top)
         if self._offered is not None:
             offer = self._offered._replace(name=self._offered.name[-_LONGEST_OFFER:])
             self.restore.setText(f"Continue {offer.title}".replace("&", "&&"))
@@ -53,7 +54,7 @@ class ProjectBar(QWidget):
         menu.add("New", guarded(partial(self.open, None)))
         menu.add("Open…", guarded(self._ask_open))
         menu.add("Save as…", guarded(self._ask_save))
-        menu.add("Add the shots of a session file…", guarded(self._ask_session))
+        menu.add("Add the patches of a session file…", guarded(self._ask_session))
         menu.add("Find missing images…", guarded(self._ask_missing))
         menu.add("Choose this image's file…", guarded(self._ask_file))
         menu.menu().addSeparator()

@@ -14,10 +14,10 @@ def get_reader(path: str | list[str]) -> Callable[..., list[Any]] | None:
     from ..io.folders import is_zarr
 
     is_one_image = isinstance(path, str) and (Path(path).is_file() or is_zarr(Path(path)))
-    return _read if is_one_image else napari_get_reader(path)
+    return read if is_one_image else napari_get_reader(path)
 
 
-def _read(path: str) -> list[Any]:
+def read(path: str) -> list[Any]:
     """The first scene, with a chooser for the others; or all, if there is no window for one."""
     import napari
 

@@ -1,4 +1,4 @@
-"""Step 4: going through the images, and accepting their masks."""
+"""Going through the images, and accepting their masks."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class ReviewStep(QWidget):
         self._listed: list[ProjectImage] = []
         self._ordered: list[ProjectImage] = []
         self._places: dict[int, int] = {}
-        self.heading = heading("4  Review")
+        self.heading = heading("3  Segment and review")
         self.previous = Button(
             "Previous", "Show the image before.", context.guarded(partial(self.step, -1)), ","
         )
@@ -54,7 +54,7 @@ class ReviewStep(QWidget):
             lambda *_: self.results_wanted.emit(),
         )
         buttons = row(self.previous, self.next, self.accept, self.unlock)
-        column(self, self.heading, buttons)
+        column(self, buttons)
         context.changed.connect(self.refresh)
 
     def images(self) -> list[ProjectImage]:
@@ -109,8 +109,7 @@ class ReviewStep(QWidget):
         count = len(self.images())
         place = self.position
         where = "" if place is None else f": image {place + 1} of {count}"
-        state = "" if masks is None else f", {masks.state}"
-        self.heading.setText(f"4  Review{where}{state}")
+        self.heading.setText(f"3  Segment and review{where}")
         self.previous.block(not place and "This is the first image.")
         self.next.block((not count or place == count - 1) and "This is the last image.")
         self.accept.block(

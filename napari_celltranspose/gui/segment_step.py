@@ -1,4 +1,4 @@
-"""Step 3: segmenting the view, the image or the study, and adjusting the thresholds."""
+"""Segmenting the view, the image or the study, with the settings on screen."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from qtpy.QtWidgets import QWidget
 
 from ..core.errors import InputError
 from ..core.progress import Monitor
-from ..core.settings import THRESHOLDS, VOLUME_MODES, SegmentSettings
+from ..core.settings import VOLUME_MODES
+from ..core.words import counted
 from ..project.adding import channel_shown
 from ..project.masks import Masks
 from ..project.recipe import Recipe
 from .context import Context
 from .jobs import Job, Lane
-from .sources import visible_region
-from .widgets import Button, SettingsForm, column, counted, heading, row
+from .sources import WIDEST_VIEW, visible_region
+from .widgets import Button, column, row
 
-_WIDEST_VIEW = 2048  # pixels
 _QUICK = 2048**2  # pixels; masks of up to so many follow the settings without being asked
 
 
@@ -51,8 +51,7 @@ class SegmentStep(QWidget):
             "Segment every image of the project with these settings. You can review meanwhile.",
             context.guarded(self.start_all),
         )
-        self.form = SettingsForm(SegmentSettings, THRESHOLDS[:2], self.set)
-        column(self, heading("3  Segment"), row(self.segment, self.view, self.all), self.form)
+        column(self, row(self.segment, self.view, self.all))
         context.changed.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -63,7 +62,6 @@ class SegmentStep(QWidget):
         for button in (self.segment, self.view):
             button.block(context.why_no_image, locked, context.why_wait)
         self.all.block(not context.images and "Add images first.", context.why_wait)
-        self.form.show_values(context.objects.settings)
 
     def set(self, name: str, value: Any) -> None:
         self._context.act(partial(self._set, name, value))
@@ -105,7 +103,7 @@ class SegmentStep(QWidget):
 
     def start_view(self) -> None:
         masks = self._context.need_masks()
-        at, region = visible_region(self._context.need_source(), self._context.viewer, _WIDEST_VIEW)
+        at, region = visible_region(self._context.need_source(), self._context.viewer, WIDEST_VIEW)
 
         def work(monitor: Monitor) -> None:
             masks.objects.segment_region(masks, at.t, region, monitor)

@@ -45,8 +45,7 @@ def read_arrays(shown: Shown) -> Arrays:
     labels, marks = np.zeros(window.shape, np.uint32), np.zeros(window.shape, np.uint8)
     for index, t in enumerate(window.frames):
         labels[index] = shown.sheet.read(t, window.region)
-        if t in shown.sheet.checked:
-            marks[index] = marks_of(shown.sheet, t, window.region, shown.confirmed)
+        marks[index] = marks_of(labels[index], shown.sheet, t, window.region, shown.confirmed)
     return Arrays(labels, labels.copy(), marks)
 
 

@@ -17,6 +17,9 @@ from ..core.regions import Region
 from ..io.scenes import sliceable
 from ..project.images import ProjectImage
 
+WIDEST_VIEW = 2048
+"""Pixels; of a wider view, only the middle is segmented."""
+
 
 def layer_data(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QProgressBar, QWidget
 
 from .context import Context
 from .jobs import Job, Lane
-from .widgets import Button, Text, column, row
+from .widgets import Button, Note, column, row
 
 
 class Status(QWidget):
@@ -21,17 +21,18 @@ class Status(QWidget):
         self._timer = QTimer(self, interval=100, timeout=self._show_progress)
         self.bar = QProgressBar(maximum=1000)
         self.cancel = Button("Cancel", "Stop the running job.", context.guarded(self._cancel))
-        self.message = Text()
-        self._progress = row(self.bar, self.cancel)
-        self._progress.layout().setStretch(0, 4)
-        column(self, self._progress, self.message)
-        self.message.hide()
+        self.message = Note(lines=3)
+        progress = row(self.bar, self.cancel)
+        progress.layout().setStretch(0, 4)
+        column(self, progress, self.message)
         context.changed.connect(self.refresh)
+        context.jobs.stirred.connect(self.refresh)
         context.said.connect(self._show_message)
 
     def refresh(self) -> None:
-        job = self._context.jobs.running(Lane.LONG)
-        self._progress.setVisible(job is not None)
+        jobs = self._context.jobs
+        job = jobs.running(Lane.LONG) or jobs.running(Lane.LIVE)
+        self.cancel.block(job is None and "Nothing is running.")
         if job is None:
             self._timer.stop()
         elif job is not self._job:
@@ -41,21 +42,21 @@ class Status(QWidget):
         self._show_progress()
 
     def _show_progress(self) -> None:
-        done = 0.0 if self._job is None else self._job.fraction
-        spent = time.monotonic() - self._started
-        self.bar.setValue(round(done * 1000))
-        if done > 0.02 and spent > 1:
+        job, spent = self._job, time.monotonic() - self._started
+        done, text = (0.0, "") if job is None else (job.fraction, job.title)
+        if done > 0.02 and spent > 2:
             minutes, seconds = divmod(round(spent * (1 - done) / done), 60)
-            self.bar.setFormat(f"%p%, {minutes}:{seconds:02d} left")
-        else:
-            self.bar.setFormat("%p%")
+            text += f", {minutes}:{seconds:02d} left"
+        self.bar.setValue(round(done * 1000))
+        self.bar.setFormat(text)
 
     def _show_message(self, text: str, is_error: bool) -> None:
-        style = "background: #b3261e; color: white; padding: 3px;" if is_error else ""
-        if style != self.message.styleSheet():
-            self.message.setStyleSheet(style)
+        style = "background: #b3261e; color: white;" if is_error else ""
+        if style != self.message.label.styleSheet():
+            self.message.label.setStyleSheet(style)
         self.message.show_text(text)
 
     def _cancel(self) -> None:
-        self._context.jobs.cancel(Lane.LONG)
+        self._context.jobs.cancel(Lane.LONG, Lane.LIVE)
+        self._context.cancelled.emit()
         self._context.say("Cancelled. What was finished is kept.")

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from ..core.errors import CellTransposeError
 from ..core.progress import Monitor
+from ..core.words import counted
 from ..project import adding
 from ..project.images import ProjectImage
 from .canvas import Canvas
@@ -20,7 +21,7 @@ from .context import Context
 from .current import Current
 from .jobs import Lane
 from .sources import layer_data
-from .widgets import MenuButton, counted
+from .widgets import MenuButton
 
 _EXPORTS = {
     "table": "Tables",

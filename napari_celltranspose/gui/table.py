@@ -9,12 +9,13 @@ import numpy as np
 from qtpy.QtCore import QAbstractTableModel, Qt
 from qtpy.QtWidgets import QAbstractItemView, QFileDialog, QTableView, QWidget
 
+from ..core.words import counted
 from ..io.tables import Table, write_table
 from ..project.tables import Measured, measured
 from .camera import centre_on
 from .context import Cell, Context, in_panel_words
 from .jobs import Lane
-from .widgets import Button, LeavesKeys, Text, column, counted, row
+from .widgets import Button, LeavesKeys, Text, column, row
 
 
 class _View(LeavesKeys, QTableView):

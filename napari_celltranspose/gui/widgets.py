@@ -7,25 +7,27 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_args
 
 import numpy as np
-from qtpy.QtCore import QEvent, QObject, QPointF, Qt
-from qtpy.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap, QPolygonF
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
 
 from ..core.settings import Settings
+from .icons import picture
 
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
+_DISABLED = "#7d8188"  # between the two themes' backgrounds
+_ACCENT = "background: #1a73c8; color: white;"
 
 
 def tip(text: str) -> str:
@@ -37,16 +39,37 @@ class Text(QLabel):
     """A wrapping label that never reads its text as markup."""
 
     def __init__(self, text: str = "") -> None:
-        super().__init__()
+        super().__init__(text)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setWordWrap(True)
         self.setMinimumWidth(1)
-        self.show_text(text)
+
+
+class Note(QScrollArea):
+    """Text in a space of so many lines, so that nothing moves when it changes. More scrolls."""
+
+    def __init__(self, lines: int) -> None:
+        super().__init__(widgetResizable=True)
+        self._lines = lines
+        self.label = Text()
+        self.setStyleSheet("QScrollArea, QLabel { padding: 0; margin: 0; border: none; }")
+        self.label.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setWidget(self.label)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self._lines * self.label.fontMetrics().lineSpacing() + 6)
+
+    minimumSizeHint = sizeHint
+
+    def text(self) -> str:
+        return str(self.label.text())
 
     def show_text(self, text: str) -> None:
-        self.setText(text)
-        if self.parent() is not None:
-            self.setVisible(bool(text))
+        self.label.setText(text)
 
 
 class Button(QPushButton):
@@ -70,13 +93,26 @@ class Button(QPushButton):
         self.setToolTip(tip(self._help if reason is None else f"{reason} {self._help}"))
 
     def highlight(self, on: bool) -> None:
-        style = (
-            "QPushButton:enabled { background: #1a73c8; color: white; font-weight: bold; }"
-            if on
-            else ""
-        )
+        style = f"QPushButton:enabled {{ {_ACCENT} }}" if on else ""
         if style != self.styleSheet():
             self.setStyleSheet(style)
+
+
+class IconButton(Button):
+    """A button that shows the icon of its name, which its tooltip starts with."""
+
+    def __init__(self, name: str, help: str, action: Callable[..., object], *keys: str) -> None:
+        super().__init__("", f"{name}: {help}", action, *keys)
+        self.setAccessibleName(name)
+        self.setIconSize(QSize(20, 20))
+        self.setStyleSheet(f"QPushButton {{ padding: 3px 0; }} QPushButton:checked {{ {_ACCENT} }}")
+
+    def colour(self, colour: str) -> None:
+        name = self.accessibleName()
+        drawn = QIcon(picture(name, colour))
+        drawn.addPixmap(picture(name, "white"), state=QIcon.State.On)
+        drawn.addPixmap(picture(name, _DISABLED), QIcon.Mode.Disabled)
+        self.setIcon(drawn)
 
 
 class MenuButton(Button):
@@ -126,8 +162,8 @@ def ignore_wheel(widget: QWidget) -> None:
 
 def icon_of(rgb: np.ndarray) -> QIcon:
     height, width, _ = rgb.shape
-    picture = QImage(rgb.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
-    return QIcon(QPixmap.fromImage(picture))
+    image = QImage(rgb.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    return QIcon(QPixmap.fromImage(image))
 
 
 class Choice(QComboBox):
@@ -192,7 +228,7 @@ class SettingsForm(QWidget):
     def __init__(
         self,
         kind: type[Settings],
-        names: Sequence[str] | None,
+        names: Sequence[str],
         changed: Callable[[str, Any], object],
     ) -> None:
         super().__init__()
@@ -201,7 +237,7 @@ class SettingsForm(QWidget):
         layout.setSpacing(3)
         self.editors: dict[str, Any] = {}
         for name, spec in kind.model_fields.items():
-            if names is None or name in names:
+            if name in names:
                 editor = self.editors[name] = _editor(spec)
                 ignore_wheel(editor.native)
                 editor.native.setToolTip(tip(spec.description or ""))
@@ -228,45 +264,6 @@ def _editor(spec: Any) -> Any:
     editor = create_widget(default, options={"min": low, "max": high})
     editor.native.setKeyboardTracking(False)
     if isinstance(default, float):
-        editor.native.setDecimals(2 if 0.1 <= default <= 0.5 else 6)
-        editor.native.setRange(low, high)
-        editor.native.setSingleStep(min(0.05, default / 2))
-        editor.value = default
+        editor.native.setDecimals(2)
+        editor.native.setSingleStep(0.05)
     return editor
-
-
-class LossPlot(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.losses: list[float] = []
-        self.steps = 1
-        self.setFixedHeight(34)
-        self.setToolTip(tip("The segmentation loss on the shots, step by step."))
-
-    def start(self, steps: int) -> None:
-        self.losses = []
-        self.steps = steps
-        self.show()
-
-    def add(self, loss: float) -> None:
-        self.losses.append(loss if not self.losses else 0.8 * self.losses[-1] + 0.2 * loss)
-        self.update()
-
-    def paintEvent(self, event: Any) -> None:
-        if not self.losses:
-            return
-        painter, top = QPainter(self), max(*self.losses, 1e-9)
-        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignRight, f"loss {self.losses[-1]:.3f}")
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor("#3d9bf0"), 2))
-        painter.drawPolyline(
-            QPolygonF(
-                [
-                    QPointF(
-                        self.width() * i / self.steps, 2 + (self.height() - 4) * (1 - loss / top)
-                    )
-                    for i, loss in enumerate(self.losses)
-                ]
-            )
-        )
-        painter.end()

@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 BUNDLED_MODEL = Path(__file__).parent.parent / "base.safetensors"
+SAMPLES = BUNDLED_MODEL.with_name("samples")
 
 
 def cellpose_models() -> list[Path]:

@@ -24,7 +24,15 @@ class _Conv(nn.Module):
         self.norm: nn.Module = nn.BatchNorm2d(outputs, momentum=0.02)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.norm(self.conv(x))
+        conv, norm = self.conv, self.norm
+        if isinstance(norm, nn.BatchNorm2d) and not self.training and conv.weight.requires_grad:
+            # With fixed statistics it is cheaper to scale the kernel than the output.
+            gain = norm.weight * (norm.running_var + norm.eps) ** -0.5  # type: ignore[operator]
+            bias = norm.bias - norm.running_mean * gain  # type: ignore[operator]
+            return F.conv2d(
+                x, conv.weight * gain.view(-1, 1, 1, 1), bias, conv.stride, conv.padding
+            )
+        return norm(conv(x))
 
     def fuse(self) -> None:
         if isinstance(self.norm, nn.BatchNorm2d):

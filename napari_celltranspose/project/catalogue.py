@@ -51,6 +51,9 @@ class Catalogue:
         numbers = map(_number, self.storage.db.keys("image/"))
         return [self.image(number) for number in numbers if number not in hidden]
 
+    def is_listed(self, number: int) -> bool:
+        return self.storage.db.get(f"hidden/{number}") is None
+
     def set_listed(self, number: int, listed: bool) -> None:
         self.storage.db.put(f"hidden/{number}", None if listed else b"1")
 

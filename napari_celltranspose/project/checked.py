@@ -75,6 +75,10 @@ class Chunk:
                 overlaps[divmod(int(pair), 2**32)] = int(count)
         return cls(box, values, cells, overlaps)
 
+    @cached_property
+    def checksum(self) -> int:
+        return zlib.crc32(np.ascontiguousarray(self.values, "<u4").data)
+
     def to_bytes(self) -> bytes:
         return zlib.compress(self.values.astype("<u4").tobytes(), 1)
 

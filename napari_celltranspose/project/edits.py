@@ -81,6 +81,34 @@ def confirmed(sheet: Sheet, t: int, region: Region) -> Sheet:
     return _applied(sheet, t, [*_adopting(sheet, t, _ids(labels)), background])
 
 
+def released(
+    sheet: Sheet,
+    t: int,
+    region: Region,
+    adopted: Iterable[tuple[int, int]],
+    others: Sequence[Region],
+) -> Sheet:
+    """The reverse of ``confirmed``, outside ``others``. Deleted masks stay away.
+
+    ``adopted`` are the ids and areas of the cells that it checked. Those edited since stay too.
+    """
+    frame = sheet.frame(t)
+    patches = []
+    for label, area in adopted:
+        cell = frame.cells.get(label)
+        if cell and cell.area == area and not any(intersect(cell.box, box) for box in others):
+            patches.append(Patch(t, cell.box, frame.read(cell.box) == label, UNCHECKED))
+    is_free = frame.read(region) == BACKGROUND
+    if sheet.found is not None:
+        found = sheet.found.read(t, region)
+        ids = _ids(found)
+        is_deleted = np.asarray(ndimage.mean(is_free, found, ids)) > SAME_CELL
+        is_free &= ~np.isin(found, np.compress(is_deleted, ids))
+    for shared in filter(None, (intersect(region, box) for box in others)):
+        is_free[relative(shared, region)] = False
+    return sheet.patched([*patches, Patch(t, region, is_free, UNCHECKED)])
+
+
 def added(sheet: Sheet, shape: Shape, label: int) -> Sheet:
     """A new cell. It yields to the user's cells, and displaces found ones."""
     t, region, mask = shape

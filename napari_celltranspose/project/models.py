@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import CellTransposeError
+from ..io.atomic import remove
 from .records import ModelRecord
 
 if TYPE_CHECKING:
@@ -22,12 +23,14 @@ class ModelFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
+        self._newest: tuple[str, Model | None] = "", None
         self._loaded = lru_cache(_LOADED_KEPT)(self._load)
 
     def get(self, record: ModelRecord) -> Model:
         """The model as it was saved, without the record's settings."""
         with self._lock:
-            return self._loaded(record.file)
+            file, model = self._newest
+            return model if model and file == record.file else self._loaded(record.file)
 
     def _load(self, file: str | None) -> Model:
         return import_model().load(None if file is None else self._folder / file)
@@ -35,6 +38,7 @@ class ModelFiles:
     def keep(self, model: Model, title: str) -> ModelRecord:
         file = f"{model.digest[:16]}.safetensors"
         model.save(self._folder / file)
+        self._newest = file, model
         return ModelRecord(
             title=title,
             file=file,
@@ -42,6 +46,10 @@ class ModelFiles:
             own_size=model.cell_size,
             channels=model.channels,
         )
+
+    def discard(self, record: ModelRecord) -> None:
+        if record.file is not None:
+            remove(self._folder / record.file)
 
 
 def import_model() -> type[Model]:

@@ -24,6 +24,7 @@ from .stored_objects import StoredObjects
 
 if TYPE_CHECKING:
     from ..model import Model
+    from .doubts import Doubt
 
 
 class Objects(StoredObjects):
@@ -80,8 +81,10 @@ class Objects(StoredObjects):
 
     @property
     def shots(self) -> list[Shot]:
-        """What `adapt` learns from: each patch in which something is checked."""
-        return [shot for _, shot in self.learnable()]
+        """Each patch in which something is checked."""
+        recipe = self.recipe()
+        shots = (self.read_shot(record, recipe) for record in self.shot_store.records())
+        return [shot for shot in shots if shot.known.any()]
 
     def masks(self, image: ProjectImage | int | str) -> Masks:
         """The masks of one of the project's images.
@@ -157,7 +160,7 @@ class Objects(StoredObjects):
         problems.raise_any()
 
     def adapt(self, **options: Any) -> Model:
-        """Learn from the shots in one full run, and use the result from now on.
+        """Learn from the shots, and then the other corrections, in one full, seeded run.
 
         It always starts from the bundled or opened model, so no shot is learned twice.
 
@@ -171,21 +174,52 @@ class Objects(StoredObjects):
         Model
             The new `model`. It has the thresholds of the one before.
         """
-        with self.storage.db.lock:
-            record, learned = self.record, self.shots_digest()
-        if not (shots := self.shots):
-            raise InputError(
-                "Adapting needs a shot. Confirm the patch around a typical cell first."
-            )
-        origin = record.models[record.model].origin
-        if options.get("recipe", "default") == "default":
-            options = record.adapting.model_dump() | options
-        adapted = self.files.get(record.models[origin]).adapt(shots, **options)
-        number = 1 + sum(bool(model.learned) for model in record.models)
-        title = f"Adapted {number} ({sum(shot.cell_count for shot in shots)} cells)"
-        new = self.files.keep(adapted, title)
-        self._append(new.changed(origin=origin, learned=learned, settings=self.settings))
+        import_model()
+        from .teaching import adapt
+
+        adapt(self, options)
         return self.model
+
+    def learn(self, *, progress: Progress | None = None, cancel: Cancel | None = None) -> Model:
+        """Learn from the confirmed patches and the corrections in one short burst.
+
+        It carries on from the model in use. If something that model learned was undone or changed
+        since, it goes back to the newest model that never saw it.
+
+        Parameters
+        ----------
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        Model
+            The new `model`. Call `segment` to see its masks.
+        """
+        import_model()
+        from .teaching import learn
+
+        learn(self, Monitor(progress, cancel))
+        return self.model
+
+    def doubts(
+        self, *, progress: Progress | None = None, cancel: Cancel | None = None
+    ) -> list[Doubt]:
+        """Search the least sure parts of the images that are not accepted for likely mistakes.
+
+        Parameters
+        ----------
+        progress, cancel : callable, optional
+            As for `Model.segment`.
+
+        Returns
+        -------
+        list of Doubt
+            The likeliest first. Each has a ``question``, a ``point`` and an ``answer(yes)``.
+        """
+        from .doubts import Search
+
+        return Search(self).more(Monitor(progress, cancel))
 
     def table(
         self,

@@ -75,7 +75,25 @@ def confirm(masks: Masks, at: Location, view: str) -> None:
 
 def confirm_shot(masks: Masks, record: ShotRecord) -> None:
     with masks.storage.db.step("Confirm"):
-        masks.commit(edits.confirmed(masks.sheet, record.t, record.region))
+        own = masks.sheet.frame(record.t).cells
+        sheet = edits.confirmed(masks.sheet, record.t, record.region)
+        cells = sheet.frame(record.t).cells
+        adopted = [(label, cells[label].area) for label in sorted(cells.keys() - own.keys())]
+        masks.objects.shot_store.save(record.changed(adopted=(*record.adopted, *adopted)))
+        masks.commit(sheet)
+
+
+def remove_shot(masks: Masks, record: ShotRecord) -> None:
+    """Take back a shot, and its confirming. The cells that the user drew stay."""
+    with masks.storage.db.step("Remove patch"):
+        masks.objects.shot_store.remove(record)
+        if record.confirmed:
+            others = [
+                shot.region for shot in masks.shots() if shot.confirmed and shot.t == record.t
+            ]
+            masks.commit(
+                edits.released(masks.sheet, record.t, record.region, record.adopted, others)
+            )
 
 
 def add_empty(masks: Masks, at: Location, view: str) -> ShotRecord:

@@ -1,4 +1,4 @@
-"""What the model offers while the user corrects: outlines, whole 3-D cells, and places to look."""
+"""What the model offers while the user corrects: outlines, and whole 3-D cells."""
 
 from __future__ import annotations
 
@@ -16,16 +16,14 @@ from ..core.geometry import Location, middle_of
 from ..core.images import Image
 from ..core.progress import Monitor
 from ..core.regions import Region, extent, grown, relative
-from ..core.shots import measured_size, patch_side, view_steps
+from ..core.shots import measured_size, view_steps
 from ..model import Model
 from ..segmentation.clicks import SIZES, Candidate, outline_candidates
 from ..segmentation.frames import segment_pixels
 from ..segmentation.plan import Plan
-from ..segmentation.suggest import least_sure
 from .checked import BACKGROUND, UNCHECKED
 from .edits import Shape, section
 from .sheet import Sheet
-from .shots import Square
 from .strokes import is_loop, loop_mask, oval_mask, stroke_box
 
 if TYPE_CHECKING:
@@ -68,8 +66,8 @@ class Click:
     def outlines(self) -> list[Candidate]:
         """Of the clicked cell in its section, best first. A known size narrows the search."""
         size = self.typical_size
-        near = self._outlines_at([size * factor for factor in _NEAR_SIZES]) if size else []
-        return near or self._outlines_at(SIZES)
+        near = self.outlines_at([size * factor for factor in _NEAR_SIZES]) if size else []
+        return near or self.outlines_at(SIZES)
 
     def free_outlines(self) -> Iterator[Candidate]:
         """Those that are not mostly the user's cells already. There is at least one.
@@ -77,7 +75,7 @@ class Click:
         A convincing outline at the known size comes first. The other sizes are then tried only if
         the next one is asked for.
         """
-        quick = self._outlines_at([self.typical_size])[:1] if self.typical_size else []
+        quick = self.outlines_at([self.typical_size])[:1] if self.typical_size else []
         first = [outline for outline in quick if outline.is_convincing and self._is_free(outline)]
         yield from first
         others = [outline for outline in self.outlines() if self._is_free(outline)]
@@ -85,7 +83,7 @@ class Click:
             raise InputError("No cell was found there. Draw around it.")
         yield from (outline for outline in others if not any(map(outline.is_like, first)))
 
-    def _outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
+    def outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
         known = self.model.info.channel_count is not None
         return outline_candidates(
             self.model.predictor, self.image, self.at, self.view, sizes, known
@@ -159,13 +157,6 @@ class Click:
             self.model.plan(self.image, size, **settings.model_dump())
             for settings in (keep_all, lenient, lenient.changed(volume="stitch"))
         ]
-
-    def least_sure(self, taken: list[Region], monitor: Monitor) -> Square:
-        """The patch of the clicked xy plane where the model is least sure."""
-        plan = self.model.plan(self.image, None, monitor.part(0, 0), volume="planes")
-        at, _ = least_sure(self.model.predictor, self.image, self.at, plan, taken, monitor)
-        region = self.image.square(at, patch_side(plan.cell_size))
-        return Square(at.t, region, "YX", plan.cell_size)
 
 
 def _filled(box: Region) -> Candidate:

@@ -71,8 +71,9 @@ class ModelRecord(Record, frozen=True):
     channels: Picks | None = None
     """These two are the file's own, kept here so that showing them needs no torch."""
     given_size: float | None = None
-    learned: str = ""
-    """A digest of the shots that it was adapted to."""
+    number: int = 0
+    """Counts the models that learned in the project; 0 for the others."""
+    is_from_burst: bool = False
 
 
 class ObjectsRecord(Record, frozen=True):
@@ -82,6 +83,10 @@ class ObjectsRecord(Record, frozen=True):
     models: tuple[ModelRecord, ...] = (ModelRecord(),)
     model: int = 0
     adapting: AdaptSettings = AdaptSettings()
+    is_live: bool = True
+    """Whether the panel learns after each correction."""
+    settled: str = ""
+    """A digest of what was checked when the model in use was last taught or chosen."""
 
 
 class MasksRecord(Record, frozen=True):
@@ -134,6 +139,8 @@ class ShotRecord(Record, frozen=True):
     confirmed: bool = False
     contents: str = ""
     """A digest of what is checked."""
+    adopted: tuple[tuple[int, int], ...] = ()
+    """The id and area of each of the model's cells that confirming it checked."""
     read_as: str | None
     """A digest of the channels, limits and calibration; None if the pixels cannot be read again."""
     live: tuple[bool, ...]

@@ -66,7 +66,8 @@ def segment_whole(
             coverage=confidence.coverage,
         )
         monitor.report(1.0)
-        _save(masks, new, record, about)
+        with masks.storage.calm_transaction(monitor):
+            _save(masks, new, record, about)
     return None if result is None else Latest(*source, result)
 
 
@@ -98,7 +99,7 @@ def segment_part(
             record = before if is_same else before.changed(recipe="")
         else:
             record = _record(masks, image, plan).changed(origin="part")
-        with masks.storage.db.transaction():
+        with masks.storage.calm_transaction(monitor):
             if masks.record == before:
                 _save(masks, new, record, about)
 
@@ -114,7 +115,6 @@ def _record(masks: Masks, image: Image, plan: Plan) -> MasksRecord:
 
 def _save(masks: Masks, new: NewFound, record: MasksRecord, about: ImageRecord) -> None:
     """Unless the user has meanwhile accepted the masks, loaded others, or changed the axes."""
-    with masks.storage.db.transaction():
-        now = masks.image.record
-        if not masks.record.is_locked and (now.axes, now.shape) == (about.axes, about.shape):
-            masks.storage.save_found(masks.pair, new, record)
+    now = masks.image.record
+    if not masks.record.is_locked and (now.axes, now.shape) == (about.axes, about.shape):
+        masks.storage.save_found(masks.pair, new, record)

@@ -14,9 +14,10 @@ from ..core.axes import normal_axis
 from ..core.images import Image
 from ..core.labels import count_cells, separate_cells
 from ..core.pixels import Pixels
-from ..core.regions import Region, extent, intersect, without
+from ..core.regions import Region, extent, without
 from ..core.shots import Shot, measured_size
 from .checked import UNCHECKED, labels_of
+from .corrections import users_word
 from .records import ShotRecord
 from .sheet import Sheet
 from .storage import Pair, Storage
@@ -77,8 +78,11 @@ class Shots:
         arrays = {"values": shot.pixels.values, "padding": shot.pixels.padding}
         kept = {name: np.ascontiguousarray(a) for name, a in arrays.items() if a is not None}
         self._storage.db.put(self._key("pixels", record), save(kept))
-        self._storage.put(self._key("shot", record), record)
+        self.save(record)
         return record
+
+    def save(self, record: ShotRecord) -> None:
+        self._storage.put(self._key("shot", record), record)
 
     def remove(self, record: ShotRecord) -> None:
         for table in ("shot", "pixels"):
@@ -98,7 +102,7 @@ class Shots:
                 confirmed=bool((values != UNCHECKED).all()),
                 contents=contents,
             )
-            self._storage.put(self._key("shot", record), changed)
+            self.save(changed)
 
     def pixels(self, record: ShotRecord) -> Pixels:
         arrays = load(self._storage.db.get(self._key("pixels", record)) or b"")
@@ -107,8 +111,14 @@ class Shots:
     def shot(self, record: ShotRecord, image: Image | None = None) -> Shot:
         """What may be learned. Given an ``image``, its pixels stand in for the kept ones."""
         with self._storage.db.lock:
-            values = _checked_values(record, self._storage.sheet(Pair(self._objects, record.image)))
+            sheet = self._storage.sheet(Pair(self._objects, record.image))
+            values = _checked_values(record, sheet)
             pixels = self.pixels(record)
+            if not record.confirmed:
+                values = users_word(
+                    sheet.frame(record.t), record.region, self.records(record.image)
+                )
+                values = values.squeeze(normal_axis(record.view))
         labels = separate_cells(labels_of(values), warn=False)
         known = values != UNCHECKED
         if image is not None:
@@ -129,12 +139,6 @@ class Shots:
 
     def _key(self, table: str, record: ShotRecord) -> str:
         return Pair(self._objects, record.image).key(table, record.number)
-
-
-def overlap(first: ShotRecord, second: ShotRecord) -> bool:
-    """Whether two shots share pixels."""
-    same_frame = (first.image, first.t) == (second.image, second.t)
-    return same_frame and intersect(first.region, second.region) is not None
 
 
 def _checked_values(record: ShotRecord, sheet: Sheet) -> np.ndarray:

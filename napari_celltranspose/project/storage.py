@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import threading
 import uuid
 import weakref
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from pydantic import ValidationError
 
 from ..core.errors import FileError
 from ..core.images import Image
+from ..core.progress import Monitor
 from ..io.atomic import remove, writing_to
 from .checked import chunks_over, values_of
 from .database import Database, Step
@@ -25,6 +28,7 @@ from .sheet import Place, Sheet
 
 DATABASE = "project.sqlite"
 _SHEETS_KEPT = 8
+_POLL = 0.05  # seconds between checks for cancelling
 R = TypeVar("R", bound=Record)
 
 
@@ -52,10 +56,34 @@ class Storage:
         self.db = Database(folder / DATABASE)
         self._sheets: OrderedDict[Pair, Sheet] = OrderedDict()
         self._found: weakref.WeakValueDictionary[str, Found] = weakref.WeakValueDictionary()
+        self._calm = threading.Event()
+        self._calm.set()
         self.db.rolled_back.connect(self._drop_sheets)
 
     def _drop_sheets(self) -> None:
         self._sheets.clear()
+
+    def hold_still(self, is_held: bool) -> None:
+        """While the user is in the middle of a gesture, no model's masks are saved."""
+        with self.db.lock:
+            if is_held:
+                self._calm.clear()
+            else:
+                self._calm.set()
+
+    @property
+    def is_held(self) -> bool:
+        return not self._calm.is_set()
+
+    @contextmanager
+    def calm_transaction(self, monitor: Monitor) -> Iterator[None]:
+        while True:
+            while not self._calm.wait(_POLL):
+                monitor.report(1.0)
+            with self.db.transaction():
+                if self._calm.is_set():
+                    yield
+                    return
 
     def get(self, key: str, kind: type[R]) -> R:
         """A record; one with its defaults, if none is saved."""
@@ -181,6 +209,14 @@ class Storage:
             revision=uuid.uuid4().hex,
         )
         self.put(pair.key("summary"), summary, undoable=False)
+        sums = sorted((place, chunk.checksum) for place, chunk in sheet.chunks().items())
+        digest = b"%08x" % zlib.crc32(ascii(sums).encode())
+        self.db.put(pair.key("corrected"), digest if sums else None, undoable=False)
+
+    def corrected(self, objects: int) -> dict[int, bytes]:
+        """For each image with checked pixels, a digest of them."""
+        saved = self.db.scan(f"corrected/{objects}/")
+        return dict(sorted((Pair.in_key(key).image, digest) for key, digest in saved.items()))
 
     def swap(self, step: Step | None) -> str | None:
         """Undo or redo a step, if there is one. Returns its title."""

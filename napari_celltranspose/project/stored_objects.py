@@ -10,12 +10,14 @@ from ..core.images import Image
 from ..core.progress import Monitor
 from ..core.regions import Region
 from ..core.shots import Shot
+from . import history
 from .catalogue import Catalogue
 from .images import ProjectImage
+from .lessons import LessonBook
 from .masks import Masks
 from .models import ModelFiles
 from .recipe import Recipe
-from .records import ModelRecord, ObjectsRecord, ShotRecord
+from .records import ObjectsRecord, ShotRecord
 from .shots import Shots
 from .stored_masks import StoredMasks
 
@@ -35,6 +37,7 @@ class StoredObjects:
         self.storage = catalogue.storage
         self.files = files
         self.shot_store = Shots(self.storage, number)
+        self.book = LessonBook(self)
         self.latest: Latest | None = None
         # An image remembers its intensity limits, which are slow to measure.
         self._picked = lru_cache(_VIEWS_KEPT)(lambda recipe, image, _: recipe.picked(image))
@@ -161,27 +164,49 @@ class StoredObjects:
             models = self.record.models
             known = [n for n, other in enumerate(models) if other == record.changed(origin=n)]
             if known:
-                self.change(model=known[0])
+                self.choose(known[0])
             else:
-                self._append(record.changed(origin=len(models)))
+                history.append(self, record.changed(origin=len(models)))
+                self.change(settled=self.checked_digest())
 
-    def _append(self, model: ModelRecord) -> None:
-        with self.storage.db.transaction():
-            models = self.record.models
-            self.change(models=(*models, model), model=len(models))
+    def choose(self, index: int) -> None:
+        """Use one of the project's models. It learns no more until the next correction.
 
-    def shots_digest(self) -> str:
-        record = self.record
-        shots = [(shot.number, shot.contents) for shot in self.shot_store.records()]
-        return f"{zlib.crc32(ascii((shots, record.channels, record.limits)).encode()):08x}"
+        Parameters
+        ----------
+        index : int
+            Its place in the record's ``models``.
+        """
+        self.change(model=index, settled=self.checked_digest())
 
-    def learnable(self) -> list[tuple[ShotRecord, Shot]]:
-        """A shot's image is read again only if other channels, limits or spacing are wanted now."""
-        recipe, found = self.recipe(), []
-        for record in self.shot_store.records():
-            image = self.catalogue.image(record.image)
-            is_as_kept = record.read_as in (None, recipe.reading_digest(image.record))
-            shot = self.shot_store.shot(record, None if is_as_kept else self.picked(recipe, image))
-            if shot.known.any():
-                found.append((record, shot))
-        return found
+    def checked_digest(self) -> str:
+        """It changes with what can be learned. It is empty while nothing is checked."""
+        record, catalogue = self.record, self.catalogue
+        images = [
+            (number, digest, catalogue.is_listed(number))
+            for number, digest in self.storage.corrected(self.id).items()
+        ]
+        shots = [shot.number for shot in self.shot_store.records() if shot.confirmed]
+        text = ascii((images, shots, record.channels, record.limits))
+        return f"{zlib.crc32(text.encode()):08x}" if images else ""
+
+    @property
+    def has_news(self) -> bool:
+        """Whether anything was checked or taken back since the model was taught or chosen."""
+        return self.checked_digest() != self.record.settled
+
+    def read_shot(self, record: ShotRecord, recipe: Recipe) -> Shot:
+        """Its image is read again only if other channels, limits or spacing are wanted now.
+
+        Parameters
+        ----------
+        record : ShotRecord
+        recipe : Recipe
+
+        Returns
+        -------
+        Shot
+        """
+        image = self.catalogue.image(record.image)
+        is_as_kept = record.read_as in (None, recipe.reading_digest(image.record))
+        return self.shot_store.shot(record, None if is_as_kept else self.picked(recipe, image))

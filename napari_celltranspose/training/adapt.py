@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..core.progress import Monitor
-from ..core.settings import AdaptSettings, SegmentSettings
+from ..core.settings import AdaptSettings
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
-from ..networks.device import CPU, DEVICE_ERRORS, best_device, forward, training_layout, warn_of_cpu
+from ..networks.device import forward
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
-from .augment import Augmentation, Example, make_batch
+from .augment import Example, make_batch
 from .contrast import SourceBranch
 from .guard import stay_near
-from .loop import Diverged, descend, make_optimizers, ramp
+from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
 from .partial import complete_labels, usual_look
+from .trainee import on_best_device, plan_of, trainee
 
 OnStep = Callable[[int, float, FlowNetwork], object]
 
-_VARIED = Augmentation(scale=(0.65, 1.5), stretch=1.4, contrast=2.2)
-_PLAIN = Augmentation(stretch=1.0, contrast=1.0, degrade=0.0)
 _GUESS_ROUNDS = 3
 
 
@@ -43,12 +40,7 @@ def adapt_network(
 ) -> FlowNetwork:
     """A copy of ``base`` that has learned from the shots."""
     job = base, shots, cell_size, settings, source, seed, monitor, on_step
-    if (device := best_device()) != CPU:
-        try:
-            return _adapt(device, *job)
-        except (*DEVICE_ERRORS, Diverged) as error:
-            warn_of_cpu(device, error, "adapting starts again")
-    return _adapt(CPU, *job)
+    return on_best_device(lambda device: _adapt(device, *job))
 
 
 def _adapt(
@@ -63,17 +55,7 @@ def _adapt(
     on_step: OnStep | None,
 ) -> FlowNetwork:
     monitor.report(0.0)
-    network = copy.deepcopy(base).eval().to(device, memory_format=training_layout(device))  # type: ignore[call-overload]
-    how = _VARIED if settings.relight else _PLAIN
-    if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
-        how = replace(
-            how, fade=0.4, z_step=float(np.median(z_steps)) * network.nominal_size / cell_size
-        )
-        # Three views are more to learn than one, and segmenting a volume takes long anyway.
-        settings = settings.changed(crop=min(settings.crop * 4 // 3, 256), frozen_width=0)
-    how = replace(how, side=settings.crop // network.multiple * network.multiple)
-    for kernel in network.parameters():
-        kernel.requires_grad_(not (kernel.ndim == 4 and 0 < settings.frozen_width <= len(kernel)))
+    network, how = trainee(base, shots, cell_size, settings, device)
     rng = np.random.default_rng((seed, 0))
     contrastive = (
         round(settings.steps * settings.contrastive_share)
@@ -81,10 +63,7 @@ def _adapt(
         else 0
     )
     branch = SourceBranch(network, source, settings, how.side, seed) if contrastive else None
-    plans = [
-        Plan.of_plane(shot.steps, cell_size, network.nominal_size, SegmentSettings())
-        for shot in shots
-    ]
+    plans = [plan_of(shot, cell_size, network) for shot in shots]
     examples: list[Example] = []
     queue: list[int] = []
 
@@ -115,7 +94,7 @@ def _adapt(
             on_step(step, plain[0], network)
     if settings.guard and not settings.live_norm:
         stay_near(network, base, shots, plans)
-    return network.requires_grad_().cpu().eval()
+    return network
 
 
 def _optimizers(

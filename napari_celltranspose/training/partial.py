@@ -48,6 +48,7 @@ def complete_labels(
     plan: Plan,
     usual: tuple[np.ndarray, np.ndarray] | None = None,
     trust: bool = True,
+    guess_weight: float = _GUESS_WEIGHT,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels and loss weights for a partly labelled shot.
 
@@ -68,7 +69,7 @@ def complete_labels(
     wrong[0] = False
     others = np.where((sure & ~wrong & ~unlike)[guess] & ~shot.known, guess, 0)
     weight = np.where(
-        (others > 0) | (unlike & ~wrong)[guess] | (probability < 0.2), _GUESS_WEIGHT, 0.0
+        (others > 0) | (unlike & ~wrong)[guess] | (probability < 0.2), guess_weight, 0.0
     )
     if shot.labels.any():
         # Just outside an outline, a pixel is not that cell. It is left out if it may be another.

@@ -17,9 +17,12 @@ from ..segmentation.tiles import Predictor
 
 
 def prepare(
-    shots: Sequence[Shot], predictor: Predictor, base: ModelInfo
+    shots: Sequence[Shot], predictor: Predictor, base: ModelInfo, by_complete: bool = False
 ) -> tuple[list[Shot], ModelInfo]:
-    """The shots as they are learned, and what the adapted model remembers of them."""
+    """The shots as they are learned, and what the adapted model remembers of them.
+
+    With ``by_complete``, only complete shots say which channels to use; with none, ``base`` does.
+    """
     if not shots or not all(isinstance(shot, Shot) for shot in shots):
         raise InputError(
             "Adapting needs at least one shot. Click a cell, or make one with Shot.from_labels()."
@@ -37,7 +40,13 @@ def prepare(
         )
     kept = list(range(counts[0]))
     if all(shot.channels is None for shot in seen):  # a user's own pick stands
-        kept = useful_channels(predictor, seen, size)
+        judges = (
+            [shot for shot in seen if shot.complete and shot.cell_size] if by_complete else seen
+        )
+        if any(shot.labels.any() for shot in judges):
+            kept = useful_channels(predictor, judges, size)
+        elif by_complete:
+            kept = list(base.channels_in(seen[0].channel_names, counts[0]) or kept)
         if len(kept) < counts[0]:
             shots = [_only(shot, kept) if shot in seen else shot for shot in shots]
             seen = [_only(shot, kept) for shot in seen]

@@ -5,10 +5,13 @@ from stub import base, expected, model  # noqa: F401
 
 
 @pytest.fixture
-def ui(qtbot, caplog):
+def ui(qtbot, caplog, request, monkeypatch):
+    """Only tests that are marked ``live`` learn as they correct."""
     import napari
     from driver import Driver
 
+    if not request.node.get_closest_marker("live"):
+        monkeypatch.setattr("napari_celltranspose.gui.live.Live.is_on", False)
     driver = Driver(napari.Viewer())
     yield driver
     driver.context.close()

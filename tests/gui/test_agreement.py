@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
-from driver import CONTROL
+from driver import CONTROL, SHIFT
 from napari.layers.utils.stack_utils import stack_to_images
 from phantoms import ap50, centres, nuclei
 from qtpy.QtCore import QPoint, QPointF, Qt
@@ -97,7 +97,7 @@ def test_erased_cells_stay_erased_whatever_happens_to_a_threshold(segmented, cel
     ui.table()
     for point in centres(cells[1])[:3]:
         ui.layer.fill(point, 0)
-    editor = ui.panel.segment_step.form.editors["probability_threshold"]
+    editor = ui.panel.advanced.segmenting.editors["probability_threshold"]
     spot, none = QPointF(5, 5), Qt.KeyboardModifier.NoModifier
     wheel = QWheelEvent(
         spot,
@@ -128,7 +128,7 @@ def test_delete_takes_the_mask_inside_and_outside_a_shot(segmented, cells):
     ui.click(picked)
     ui.key("K")
     count = ui.context.shot.cells
-    ui.key("D")
+    ui.key("D", SHIFT)
     for point in (inside, outside):
         ui.click(point)
         assert not ui.cell(point).any()
@@ -169,9 +169,9 @@ def test_coming_back_restores_the_model_masks_channels_spacing_and_shots(ui, sta
     ui.choose(ui.panel.image_step.channels, "<b>GFP")
     assert len(ui.panel.squares.lines.layer.data) == 4  # the shot stays on the canvas
     ui.type(ui.panel.image_step.spacing, "0.3, 0.3")
-    ui.panel.advanced.adapting.editors["steps"].value = 2
-    ui.press(ui.panel.adapt_step.adapt)
-    assert "uses channel DAPI" in ui.panel.adapt_step.outcome.text()
+    ui.adapt_in(2)
+    ui.press(ui.panel.learn_step.adapt)
+    assert "uses channel DAPI" in ui.panel.learn_step.outcome.text()
     labels, digest = ui.labels(), ui.context.objects.model.digest
     ui.restart()
     ui.press(ui.panel.project_bar.restore)
@@ -201,7 +201,7 @@ def test_a_job_goes_on_while_the_panel_floats_and_uses_the_last_threshold(ui, ce
     for floating in (True, False):
         ui.dock.setFloating(floating)
         ui.pause(0.1)
-    ui.panel.segment_step.form.editors["probability_threshold"].value = 0.95
+    ui.panel.advanced.segmenting.editors["probability_threshold"].value = 0.95
     gate.set()
     ui.settle()
     assert np.array_equal(ui.labels(), model.segment(cells[0], probability_threshold=0.95).labels)
@@ -211,7 +211,7 @@ def test_a_click_uses_the_channel_that_an_opened_model_remembers(ui, model, tmp_
     info = replace(model.info, cell_size=20.0, channels=(2,), channel_count=1)
     Model(model.network, info).save(tmp_path / "m.safetensors")
     ui.show(np.dstack([WHOLE, WHOLE, DOTS]))
-    ui.panel.adapt_step.choose(tmp_path / "m.safetensors")
+    ui.panel.learn_step.choose(tmp_path / "m.safetensors")
     ui.settle()
     ui.click(centres(NUCLEI)[0])
     assert ui.context.shot.cell_size == pytest.approx(20, abs=3)
@@ -219,14 +219,14 @@ def test_a_click_uses_the_channel_that_an_opened_model_remembers(ui, model, tmp_
 
 def test_settings_belong_to_their_model_and_a_typed_size_is_saved(ui, model, tmp_path):
     model.with_settings(flow_threshold=0.9).save(tmp_path / "m.safetensors")
-    ui.panel.adapt_step.choose(tmp_path / "m.safetensors")
+    ui.panel.learn_step.choose(tmp_path / "m.safetensors")
     ui.settle()
-    editor = ui.panel.segment_step.form.editors["flow_threshold"]
+    editor = ui.panel.advanced.segmenting.editors["flow_threshold"]
     assert editor.value == 0.9
-    ui.panel.adapt_step.models.setCurrentIndex(0)
+    ui.panel.learn_step.models.setCurrentIndex(0)
     assert editor.value == 0.4
     ui.panel.advanced.cell_size.setValue(44)
-    ui.panel.adapt_step.save_to(tmp_path / "saved.safetensors")
+    ui.panel.learn_step.save_to(tmp_path / "saved.safetensors")
     ui.settle()
     assert Model.load(tmp_path / "saved.safetensors").cell_size == 44
 
@@ -238,9 +238,9 @@ def test_keys_work_after_a_click_on_the_list_and_are_given_back(ui, cells):
     ui.open_panel()
     ui.show(cells[0])
     ui.click(centres(cells[1])[0])
-    shots = ui.panel.pick_step.shots
+    shots = ui.panel.patches.shots
     ui.click_row(shots, 0)
-    ui.key("D", widget=shots)
+    ui.key("D", SHIFT, widget=shots)
     assert ui.panel.gestures.tool == "Delete"
     ui.viewer.window.remove_dock_widget(ui.dock)
     assert dict(ui.viewer.keymap) == before
@@ -275,7 +275,7 @@ def test_the_brush_starts_a_new_cell_in_the_next_image(ui, plate):
     ui.panel.study.add_images([plate])
     ui.settle()
     ui.press(ui.panel.segment_step.all)
-    ui.key("J")
+    ui.key("B", SHIFT)
     ui.key("Period")
     count = ui.masks.count
     ui.drag([(2, 2), (2, 5)])

@@ -13,22 +13,22 @@ from phantoms import centres
 from qtpy.QtWidgets import QPushButton
 
 from napari_celltranspose import CellTransposeError, Model
+from napari_celltranspose.gui.jobs import Lane
 from napari_celltranspose.project.models import import_model
 
 
 def test_pick_adapt_segment_and_save(ui, cells, tmp_path):
     ui.show(np.tile(cells[0], (1, 2)))
     panel = ui.panel
-    assert "Pick a cell first" in panel.adapt_step.adapt.toolTip()
+    assert "correct a cell first" in panel.learn_step.adapt.toolTip()
     for shift in (0, 232):
         ui.click(np.add(centres(cells[1])[0], (0, shift)))
         ui.key("K")
-    panel.advanced.adapting.editors["steps"].value = 6
-    ui.press(panel.adapt_step.adapt)
-    assert len(panel.adapt_step.plot.losses) == 6
+    ui.adapt_in(6)
+    ui.press(panel.learn_step.adapt)
     assert (ui.masks.state, ui.masks.count) == ("to check", 2 * cells[1].max())
-    ui.wait(lambda: "held-out patch" in panel.adapt_step.outcome.text())
-    panel.adapt_step.save_to(tmp_path / "m.safetensors")
+    assert "Adapted to cells of about" in panel.learn_step.outcome.text()
+    panel.learn_step.save_to(tmp_path / "m.safetensors")
     ui.settle()
     assert Model.load(tmp_path / "m.safetensors").digest == ui.context.objects.model.digest
 
@@ -103,9 +103,9 @@ def test_mishaps_during_a_job_lose_nothing(ui, cells, mishap):
     layer = ui.show(cells[0])
     ui.click(centres(cells[1])[0])
     finishes = mishap in ("rename", "delete")
-    ui.panel.advanced.adapting.editors["steps"].value = 30 if finishes else 50_000
-    ui.press(ui.panel.adapt_step.adapt, settle=False)
-    ui.wait(lambda: ui.panel.adapt_step.plot.losses)
+    ui.adapt_in(30 if finishes else 50_000)
+    ui.press(ui.panel.learn_step.adapt, settle=False)
+    ui.wait(lambda: (job := ui.context.jobs.running(Lane.LONG)) is None or job.fraction)
     if mishap == "cancel":
         ui.press(ui.panel.status.cancel)
     elif mishap == "rename":
@@ -125,7 +125,7 @@ def test_bad_input_is_explained_and_changes_nothing(segmented, tmp_path):
     ui.viewer.scene.camera.zoom /= 2
     ui.click((-30, 50))
     assert "outside the image" in ui.message
-    ui.panel.adapt_step.choose(tmp_path / "<b>gone")
+    ui.panel.learn_step.choose(tmp_path / "<b>gone")
     ui.settle()
     assert "<b>gone" in ui.message
     ui.type(ui.panel.image_step.axes, "ZYX")
@@ -135,7 +135,7 @@ def test_bad_input_is_explained_and_changes_nothing(segmented, tmp_path):
     ui.settle()
     assert "do not fit masks" in ui.message
     assert np.array_equal(ui.labels(), labels)
-    ui.key("D")
+    ui.key("D", SHIFT)
     assert "do not fit" not in ui.message
 
 

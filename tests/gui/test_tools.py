@@ -14,8 +14,8 @@ def test_a_pick_outlines_its_patch_and_checks_only_its_cell(ui, cells):
     ui.drag([(y - 17, x - 17), (y, x), (y + 17, x + 17)], shift=True)
     (shot,) = ui.context.objects.shots
     assert (shot.cell_count, shot.complete, ui.masks.state) == (1, False, "not segmented")
-    assert np.array_equal(ui.panel.canvas.marks.layer.data > 0, ui.cell((y, x)))
-    ui.key("N")
+    assert np.array_equal(ui.marked_as_own(), ui.cell((y, x)))
+    ui.key("G")
     ui.key("K")
     (shot,) = ui.context.objects.shots
     assert shot.complete
@@ -27,23 +27,23 @@ def test_every_gesture_with_undo(segmented, cells):
     ui = segmented
     (y, x), other = centres(cells[1])[:2]
     start, whole = ui.labels(), ui.cell((y, x))
-    ui.key("S")
+    ui.key("S", SHIFT)
     ui.drag([(y, x - 20), (y, x), (y, x + 20)])
     assert 0.3 < ui.cell((y - 5, x)).sum() / whole.sum() < 0.7
-    ui.key("G")
+    ui.key("M", SHIFT)
     ui.drag([(y - 6, x), (y + 6, x)])
     assert np.array_equal(ui.cell((y, x)), whole)
-    ui.key("R")
+    ui.key("R", SHIFT)
     ui.drag(loop((y, x), 9))
     assert ui.cell((y, x)).sum() == pytest.approx(250, rel=0.15)
-    ui.key("D")
+    ui.key("D", SHIFT)
     ui.click(other)
     assert not ui.cell(other).any()
-    ui.key("A")
+    ui.key("W")
     ui.click(other)
     assert iou(ui.cell(other), cells[1] == cells[1][other]) > 0.8
     ui.key("Z", CONTROL)
-    ui.key("J")
+    ui.key("B", SHIFT)
     ui.drag([other, np.add(other, 5)])
     painted = ui.cell(other)
     assert 20 < painted.sum() < 100
@@ -51,14 +51,13 @@ def test_every_gesture_with_undo(segmented, cells):
     for _ in range(5):
         ui.key("Z", CONTROL)
     assert np.array_equal(ui.labels(), start)
-    assert not ui.panel.canvas.marks.layer.data.any()
+    assert not ui.marked_as_own().any()
     for _ in range(5):
         ui.key("Z", CONTROL | SHIFT)
     assert np.array_equal(ui.cell(other), painted)
-    ui.key("W")
+    ui.key("E", SHIFT)
     ui.click((5, 5))
-    ui.press(ui.panel.pick_step.suggest)
-    assert [shot.confirmed for shot in ui.masks.shots()] == [True, False]
+    assert [shot.confirmed for shot in ui.masks.shots()] == [True]
 
 
 def test_a_transformed_layer(ui, cells):
@@ -84,7 +83,7 @@ def test_rows_and_cells_highlight_each_other(segmented, cells):
     assert ui.layer.selected_label == np.bincount(ui.labels().ravel())[1:].argmax() + 1
     assert len(ui.panel.squares.lines.layer.data) == 4
     ui.viewer.reset_view()
-    ui.key("I")
+    ui.key("I", SHIFT)
     ui.click(point)
     assert view.model().cell(view.currentIndex().row()).label == ui.labels()[point]
 
@@ -108,7 +107,7 @@ def test_a_hyperstack_from_naparis_own_reader(ui, tmp_path):
     assert ap50(labels, ui.layer.data[:, 1]) == 1
     ui.panel.advanced.flows.click()
     assert ui.viewer.layers["flow vectors"].data[:, 1, 0].any()
-    ui.key("D")
+    ui.key("D", SHIFT)
     ui.click((y, x))
     assert np.array_equal(ui.layer.data[:, 0], ui.masks.labels)
     assert ui.masks.count == labels.max() - 1
@@ -126,22 +125,22 @@ def test_a_volume_in_a_side_view_and_in_3d(ui):
     assert iou(ui.cell((z, y, x)), labels == labels[z, y, x]) > 0.7
     ui.segment()
     whole = ui.cell((z, y, x))
-    ui.key("S")
+    ui.key("S", SHIFT)
     ui.drag([(z - 7, x), (z, x), (z + 6, x)])
     assert np.array_equal(ui.cell((z, y, x - 4)) ^ ui.cell((z, y, x + 4)), whole)
 
     ui.viewer.dims.order = (0, 1, 2)
     ui.viewer.dims.ndisplay = 3
     ui.viewer.reset_view()
-    ui.key("G")
+    ui.key("M", SHIFT)
     ui.click((z, y, x - 5))
     ui.click((z, y, x + 5))
     assert np.array_equal(ui.cell((z, y, x)), whole)
-    ui.key("D")
+    ui.key("D", SHIFT)
     ui.click(other)
     assert ui.masks.count == labels.max() - 1
     assert not ui.cell(other).any()
-    ui.key("S")
+    ui.key("S", SHIFT)
     ui.click(other)
     assert "2-D view" in ui.message
 
@@ -153,7 +152,7 @@ def test_redrawing_in_a_volume_changes_a_section_or_adds_a_whole_cell(ui):
     z, y, x = centres(labels)[0]
     ui.viewer.dims.set_point(0, 2 * z)
     before = ui.cell((z, y, x))
-    ui.key("R")
+    ui.key("R", SHIFT)
     ui.drag(loop((y, x), 6))
     assert np.flatnonzero((ui.cell((z, y, x)) != before).any(axis=(1, 2))).tolist() == [z]
     ui.masks.delete((z, y, x))
@@ -172,14 +171,14 @@ def test_large_masks_are_shown_and_painted_where_the_view_is(ui, cells, monkeypa
     )
     ui.settle()
     assert np.array_equal(ui.layer.data, ui.masks.labels[::4, ::4])
-    ui.key("D")
+    ui.key("D", SHIFT)
     ui.click(centres(cells[1])[0])
     assert np.array_equal(ui.layer.data, ui.masks.labels[::4, ::4])
-    ui.key("J")
+    ui.key("B", SHIFT)
     assert "Zoom in" in ui.message
     ui.viewer.scene.camera.center, ui.viewer.scene.camera.zoom = (200, 696), 4
     ui.pause(0.2)
-    ui.key("J")
+    ui.key("B", SHIFT)
     ui.key("M")
     ui.drag([(200, 696), (200, 700)])
     assert ui.masks.labels[200, 698] == ui.layer.selected_label > 320

@@ -18,9 +18,7 @@ from napari_celltranspose import (
     read_image,
     segment_files,
 )
-from napari_celltranspose.core.progress import SILENT
 from napari_celltranspose.project.review import least_sure_first
-from napari_celltranspose.project.scoring import held_out_score
 
 
 def rows(path):
@@ -115,32 +113,13 @@ def test_shots_follow_the_channels(project, cells):
 
 def test_each_model_has_its_own_settings_and_adapting_starts_from_the_base(masks, cells):
     objects = masks.objects
-    with pytest.raises(InputError, match="needs a shot"):
+    with pytest.raises(InputError, match="nothing to learn"):
         objects.adapt()
     masks.confirm(centres(cells[1])[0])
     assert objects.adapt(steps=3).digest == objects.adapt(steps=3).digest
     objects.configure(flow_threshold=0.9)
     objects.change(model=0)
     assert (objects.model.settings.flow_threshold, objects.model.cell_size) == (0.4, 30)
-
-
-def test_the_held_out_patch_is_not_learned(study, monkeypatch):
-    study.change(adapting=study.record.adapting.changed(steps=1))
-    masks = study.masks("a.tif")
-    for point in centres(masks.labels[:])[:2]:
-        masks.confirm(point)
-    assert held_out_score(study, SILENT) is None  # they overlap
-    study.masks("b.tif").confirm(centres(study.masks("b.tif").labels[:])[-1])
-    learned, adapt = [], type(study.model).adapt
-    monkeypatch.setattr(
-        type(study.model),
-        "adapt",
-        lambda m, shots, **o: learned.extend(shots) or adapt(m, shots, **o),
-    )
-    score = held_out_score(study, SILENT)
-    assert [shot.labels.shape for shot in learned] == [study.shots[2].labels.shape]
-    assert score.cells == max(shot.cell_count for shot in study.shots)
-    assert score.before > 0.7
 
 
 def test_the_table_names_images_and_measures_every_channel(project, study, cells):

@@ -1,4 +1,4 @@
-"""Step 2: adapting, and the list of models."""
+"""Learning: the switch, the full run, and the list of models."""
 
 from __future__ import annotations
 
@@ -6,32 +6,42 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from ..core.progress import Monitor
 from ..io.places import cellpose_models
 from ..project.models import import_model
-from ..project.objects import Objects
 from .context import Context
 from .jobs import Lane
-from .widgets import Button, Choice, LossPlot, Text, column, heading, row, tip
+from .live import Live
+from .widgets import Button, Choice, Note, column, heading, row, tip
 
 if TYPE_CHECKING:
     from ..model import Model
 
 
-class AdaptStep(QWidget):
+class LearnStep(QWidget):
     model_changed = Signal()
-    _stepped = Signal(float)
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, live: Live) -> None:
         super().__init__()
         self._context = context
         self._checkpoints = cellpose_models()
-        self._summary = ""
-        self._to_score: Objects | None = None
-        self.adapt = Button("Adapt", "Learn from the shots.", context.guarded(self.start))
+        self._project = context.project
+        self.switch = QCheckBox("Learn as I correct")
+        self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.switch.setToolTip(
+            tip(
+                "After each correction or confirmed patch, learn for a moment and update the masks."
+            )
+        )
+        self.switch.clicked.connect(lambda on: context.act(partial(live.switch, on)))
+        self.adapt = Button(
+            "Adapt",
+            "Learn everything that you checked afresh, in one longer run that can be repeated exactly.",
+            context.guarded(self.start),
+        )
         self.models = Choice(context.guarded(lambda: self.choose(self.models.value)))
         self.models.setToolTip(tip("The model in use. Choose an earlier one to go back to it."))
         self.open = Button(
@@ -44,66 +54,48 @@ class AdaptStep(QWidget):
             "Save the model in use, with its cell size and settings, for use elsewhere.",
             context.guarded(self._ask_save),
         )
-        self.plot = LossPlot()
-        self.outcome = Text()
+        self.outcome = Note(lines=2)
         picker = row(self.models, self.open, self.save)
-        picker.layout().setStretch(0, 2)
-        column(self, heading("2  Adapt"), self.adapt, self.plot, self.outcome, picker)
-        self.plot.hide()
-        self.outcome.hide()
-        self._stepped.connect(self.plot.add)
+        picker.layout().setStretch(0, 3)
+        column(self, heading("2  Learn"), row(self.switch, self.adapt), self.outcome, picker)
+        live.judged.connect(self.outcome.show_text)
         context.changed.connect(self.refresh)
 
     def refresh(self) -> None:
         context, record = self._context, self._context.objects.record
-        shots = context.objects.shot_store.records()
-        self.adapt.block(not shots and "Pick a cell first.", context.why_wait)
+        if context.project is not self._project:
+            self._project = context.project
+            self.outcome.show_text("")
+        self.switch.setChecked(record.is_live)
+        has_lessons = context.objects.checked_digest()
+        self.adapt.block(not has_lessons and "Pick or correct a cell first.", context.why_wait)
         own = [(model.title, index) for index, model in enumerate(record.models)]
         checkpoints = [(f"Cellpose: {path.name}", path) for path in self._checkpoints]
         self.models.offer(own + checkpoints, record.model)
-        if not context.why_wait:
-            self.plot.hide()
 
     def start(self) -> None:
         context, objects = self._context, self._context.objects
-        self.plot.start(objects.record.adapting.steps)
         self.outcome.show_text("")
         titles = context.image.channel_titles() if context.image else []
 
-        def on_step(_step: int, loss: float, _so_far: object) -> None:
-            self._stepped.emit(loss)
-
         def work(monitor: Monitor) -> Model:
-            return objects.adapt(progress=monitor.report, on_step=on_step)
+            return objects.adapt(progress=monitor.report)
 
         def done(model: Model) -> None:
             channels = model.info.describe_channels(titles)
-            self._summary = f"Adapted to cells of about {model.cell_size:.0f} px."
-            self._summary += f" The model uses {channels}." * bool(channels)
-            self.outcome.show_text(self._summary)
+            summary = f"Adapted to cells of about {model.cell_size:.0f} px."
+            self.outcome.show_text(summary + f" The model uses {channels}." * bool(channels))
             self.model_changed.emit()
-            self._to_score = objects
 
         context.jobs.start(Lane.LONG, "Adapting", work, done)
-
-    def score_when_idle(self) -> None:
-        """It takes as long as adapting, so it waits for the masks, and gives way to any long job."""
-        jobs, objects = self._context.jobs, self._to_score
-        if objects and objects is self._context.objects and not jobs.running(Lane.LONG, Lane.EXTRA):
-            jobs.start(Lane.EXTRA, "Scoring", partial(_score, objects), self._scored, self._scored)
-
-    def _scored(self, score: str | Exception) -> None:
-        self._to_score = None
-        self.outcome.show_text(f"{self._summary} {score}")
 
     def choose(self, model: int | Path) -> None:
         """Use one of the project's models, or a file. A bad file leaves the present one in use."""
         objects = self._context.objects
-        self._to_score = None
-        self._context.jobs.cancel(Lane.EXTRA)
+        self._context.jobs.cancel(Lane.LIVE)
         self.outcome.show_text("")
         if isinstance(model, int):
-            objects.change(model=model)
+            objects.choose(model)
             self.model_changed.emit()
             return
 
@@ -134,11 +126,3 @@ class AdaptStep(QWidget):
         )
         if name:
             self.save_to(Path(name), kind.startswith("Cellpose"))
-
-
-def _score(objects: Objects, monitor: Monitor) -> str:
-    from ..project.scoring import FEWEST_CELLS, held_out_score
-
-    if (score := held_out_score(objects, monitor)) is None:
-        return f"For a score, confirm another patch, with {FEWEST_CELLS} or more cells, away from these."
-    return f"AP50 on a held-out patch ({score.cells} cells): {score.before:.2f} before, {score.after:.2f} after."

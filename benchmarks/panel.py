@@ -14,7 +14,6 @@ import napari
 import numpy as np
 import typer
 from common import Domain, print_table
-from processes import mosaic
 from qtpy.QtCore import QTimer
 from scipy import ndimage
 
@@ -23,7 +22,7 @@ from napari_celltranspose.gui.jobs import Lane
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from driver import Driver
 
-CORRECTIONS = 8
+CORRECTIONS = 6
 VIEW = 512
 RELEASE_TIMER = """
 import json, sys, time, tifffile
@@ -102,9 +101,10 @@ def actions(domain):
     yield "a correction, to new masks", *corrections(ui, CORRECTIONS)
     yield "Add during a burst", *add_during_a_burst(ui)
     yield "Adapt, and segment again", *measure(ui, panel.learn_step.adapt.click)
-    for side in (1024, 2048, 8192):
-        pixels = mosaic(domain, (side, side), ui.context.objects.model.cell_size)
-        ui.show(np.dstack([pixels] * 3) if image.axes.endswith("S") else pixels)
+    for side in (1024, 2048, 6144):
+        margins = [(0, side - n) for n in image.shape[1:]] + [(0, 0)] * (image.data.ndim - 2)
+        ui.viewer.add_image(np.pad(image.data, margins, "symmetric"))
+        ui.viewer.scene.camera.center = side / 2, side / 2
         ui.viewer.scene.camera.zoom = max(ui.viewer.canvas.size) / VIEW
         ui.pause(0.3)
         ui.rest()

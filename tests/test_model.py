@@ -24,7 +24,7 @@ from napari_celltranspose import (
 )
 from napari_celltranspose.core.settings import SegmentSettings
 from napari_celltranspose.io.places import BUNDLED_MODEL
-from napari_celltranspose.training.partial import complete_labels
+from napari_celltranspose.training.partial import Guessing, complete_labels, guesses
 
 
 def test_the_patch_has_the_papers_side_and_the_images_normalisation():
@@ -126,7 +126,9 @@ def test_unlabelled_cells_are_not_learned_as_background(model, cells):
     image, labels = cells
     point = centres(labels)[0]
     shot = Shot.from_labels(image, labels * (labels == labels[point]), point, complete=False)
-    guess, weight = complete_labels(shot, model.predictor, model.plan(Image(image)))
+    plan = model.plan(Image(image))
+    (fields,) = guesses([shot], model.predictor, plan)
+    guess, weight = complete_labels(shot, fields, plan, None, Guessing())
     others = (Shot.from_labels(image, labels, point).labels > 0) & ~shot.known
     assert weight[others & (guess == 0)].sum() < 0.02 * others.sum()
     assert ap50(labels, model.adapt([shot], steps=30).segment(image).labels) == 1

@@ -142,15 +142,34 @@ class Canvas:
 
     def _show(self, new: Shown, arrays: Arrays) -> None:
         self.take_edits()
-        source, window = new.source, new.window
-        transform = source.transform(window.frames.start, window.region)
-        earlier = self.labels.layer, self.marks.layer
-        old = self.shown
+        old, self.shown = self.shown, new
         has_other_ids = old is None or (old.masks, old.sheet.found) != (new.masks, new.sheet.found)
-        self.shown, self._arrays = new, arrays
         cell = self._context.selected
         if has_other_ids and cell is not None and cell.label not in new.sheet.frame(cell.t).cells:
             self._context.selected = None
+        has_layers = self.labels.layer is not None and self.marks.layer is not None
+        if has_layers and old is not None and old[:3] == new[:3]:
+            self._refill(arrays)
+        else:
+            self._replace(new, arrays)
+        if has_other_ids:  # the brush's id may be another cell's now
+            with self._writing():
+                self.labels.layer.selected_label = new.masks.new_id()
+
+    def _refill(self, arrays: Arrays) -> None:
+        """This takes napari half the time of new data."""
+        assert self._arrays is not None
+        for held, new in zip(self._arrays, arrays, strict=True):
+            held[...] = new
+        with self._writing():
+            self.labels.layer.refresh(extent=False)
+            self.marks.layer.refresh(extent=False)
+
+    def _replace(self, new: Shown, arrays: Arrays) -> None:
+        source, window = new.source, new.window
+        transform = source.transform(window.frames.start, window.region)
+        earlier = self.labels.layer, self.marks.layer
+        self._arrays = arrays
         with self._writing():
             self._data = source.spread(arrays.labels, "TZYX")
             layers = [
@@ -159,8 +178,6 @@ class Canvas:
             ]
             layers[0].editable = not window.is_thinned
             layers[1].editable = False
-            if has_other_ids:  # the brush's id may be another cell's now
-                layers[0].selected_label = new.masks.new_id()
         for layer in layers:
             if layer not in earlier:
                 self._prepare(layer, is_labels=layer == layers[0])

@@ -33,6 +33,16 @@ class Hookup:
                 target.bind_key(key, lambda _, button=button: button.click(), overwrite=True)
                 self._undo.callback(_rebind, target.keymap, key, earlier)
 
+    def spare_the_cores(self) -> None:
+        """Keep numba, with which napari colours labels, from starting an OpenMP team in this thread.
+
+        That team would stay, and a second team beside it makes the network half as fast.
+        """
+        import numba
+
+        self._undo.callback(numba.set_num_threads, numba.get_num_threads())
+        numba.set_num_threads(1)
+
     def release(self) -> None:
         self.is_attached = False
         self._undo.close()

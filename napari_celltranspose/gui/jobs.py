@@ -58,7 +58,8 @@ class Jobs(QObject):
     def __init__(self) -> None:
         super().__init__()
         self._jobs: list[Job] = []
-        self._pools = {lane: QThreadPool(maxThreadCount=1) for lane in Lane}
+        # OpenMP stops spinning, and so halves its speed, while idle threads keep their teams.
+        self._pools = {lane: QThreadPool(maxThreadCount=1, expiryTimeout=0) for lane in Lane}
 
     def running(self, *lanes: Lane) -> Job | None:
         """The first job in these lanes that is neither finished nor cancelled."""

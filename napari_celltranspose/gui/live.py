@@ -23,6 +23,7 @@ LARGEST_IMAGE = 2**25
 """Of an image with more pixels, only what is looked at follows the model by itself."""
 _REST_MS = 60  # so that an edit is drawn before the processor gets busy
 _POLL = 0.01  # seconds
+_CLOSE = 2.5  # patches across the view
 _MOST_OF_IT = 0.5  # of an image's pixels; such a view is not worth a step of its own
 
 
@@ -79,35 +80,46 @@ class Live(QObject):
         self._given_up = self._situation()
 
     def _go_on(self) -> None:
-        context = self._context
-        if context.is_closed or not self.is_on or context.jobs.running(Lane.LONG, Lane.CLICK):
+        context, jobs = self._context, self._context.jobs
+        if context.is_closed or not self.is_on:
+            return
+        if self._is_in_a_patch():
+            jobs.cancel(Lane.LIVE)
+            return
+        if self._is_overtaken():
+            jobs.cancel(Lane.LIVE)
+        if jobs.running(Lane.LONG, Lane.CLICK, Lane.LIVE):
             return
         if self._given_up and self._given_up == self._situation():
             return
-        job = context.jobs.running(Lane.LIVE)
-        if job is not None and job is self._updating and self._is_overtaken():
-            context.jobs.cancel(Lane.LIVE)
-        elif job is not None:
-            return
-        if context.objects.has_news and not self._is_in_first_patch():
+        if context.objects.has_news:
             self._learn()
-        else:
-            self._update()
+        elif context.masks is not None:
+            self._update(context.masks)
+
+    def _is_in_a_patch(self) -> bool:
+        """What the user is about to confirm must stay as they saw it."""
+        shot = self._context.shot
+        if shot is None or shot.confirmed:
+            return False
+        t, view = self._view()
+        is_close = max(extent(view)) <= _CLOSE * max(extent(shot.region))
+        return t == shot.t and is_close and intersect(view, shot.region) is not None
 
     def _is_overtaken(self) -> bool:
         """Whether the rest of an image, which may take long, is no longer what is wanted first."""
         context, progress = self._context, self._progress
-        if progress is None or not progress.views:
-            return progress is not None and progress.masks != context.masks
-        now = context.masks, context.objects.recipe()
-        return context.objects.has_news or progress[:2] != now
+        job = context.jobs.running(Lane.LIVE)
+        if progress is None or job is None or job is not self._updating:
+            return False
+        if progress[:2] != (context.masks, context.objects.recipe()):
+            return True
+        return bool(progress.views) and context.objects.has_news
 
-    def _is_in_first_patch(self) -> bool:
-        """Its outlines should hold still until it is confirmed, or the user turns elsewhere."""
-        shot, masks = self._context.shot, self._context.masks
-        return (
-            masks is not None and shot is not None and not shot.confirmed and not masks.is_segmented
-        )
+    def _view(self) -> tuple[int, Region]:
+        context = self._context
+        at, view = visible_region(context.need_source(), context.viewer, WIDEST_VIEW, context.view)
+        return at.t, view
 
     def _learn(self) -> None:
         context, objects = self._context, self._context.objects
@@ -117,48 +129,40 @@ class Live(QObject):
 
         def done(_: None) -> None:
             if (masks := context.masks) is not None:
-                self._progress = _Progress(
-                    masks, masks.objects.recipe(), Agreement.of(masks.sheet), []
-                )
-            self._update()
+                before = Agreement.of(masks.sheet)
+                self._progress = _Progress(masks, masks.objects.recipe(), before, [])
+                self._update(masks)
 
         self._start("Learning", work, done)
 
-    def _update(self) -> None:
+    def _update(self, masks: Masks) -> None:
         """The view first, then the rest of the image."""
-        context, masks = self._context, self._context.masks
-        if masks is None:
-            return
         objects, recipe = masks.objects, masks.objects.recipe()
         progress = self._progress
         if progress is None or progress[:2] != (masks, recipe):
-            has_learned = recipe.record.number > 0
-            if not has_learned:
+            if not recipe.record.number:  # nothing was learned, so Segment is the user's to press
                 return
             progress = self._progress = _Progress(masks, recipe, None, [])
         if not objects.is_due(masks, recipe):
             return
-        at, view = visible_region(context.need_source(), context.viewer, WIDEST_VIEW, context.view)
+        t, view = self._view()
         pixels = math.prod(masks.geometry.label_shape)
-        is_seen = any(t == at.t and intersect(view, box) == view for t, box in progress.views)
         is_small = pixels <= LARGEST_IMAGE
+
+        def segment_all_of_it(monitor: Monitor) -> None:
+            objects.segment(masks.image, progress=monitor.report)
+
+        def view_done(_: None) -> None:
+            progress.views.append((t, view))
+            self._judge(progress)
+
         if is_small and (progress.views or math.prod(extent(view)) > _MOST_OF_IT * pixels):
-
-            def work(monitor: Monitor) -> None:
-                objects.segment(masks.image, progress=monitor.report)
-
-            job = self._start("Updating the masks", work, lambda _: self._judge(progress))
-            self._updating = job
-        elif not is_seen:
-
-            def done(_: None) -> None:
-                progress.views.append((at.t, view))
-                if not is_small:
-                    self._judge(progress)
-
-            self._start(
-                "Updating the view", partial(objects.segment_region, masks, at.t, view), done
+            self._updating = self._start(
+                "Updating the masks", segment_all_of_it, lambda _: self._judge(progress)
             )
+        elif not any(t == frame and intersect(view, box) == view for frame, box in progress.views):
+            work = partial(objects.segment_region, masks, t, view)
+            self._start("Updating the view", work, view_done)
 
     def _judge(self, progress: _Progress) -> None:
         now = Agreement.of(progress.masks.sheet)

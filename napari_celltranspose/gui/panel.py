@@ -119,6 +119,7 @@ class Panel(QWidget):
         if hookup.is_attached or self.context.is_closed:
             return
         hookup.is_attached = True
+        hookup.spare_the_cores()
         layers, dims, camera = viewer.layers.events, viewer.dims.events, viewer.scene.camera.events
         selection = viewer.layers.selection.events
         changes = layers.inserted, layers.removed, layers.renamed, selection.active
@@ -166,6 +167,7 @@ class Panel(QWidget):
         if event.spontaneous():  # a minimised window keeps its panel
             return
         self._hookup.release()
+        self.gestures.let_go()
         window = main_window(self)
         if window is not self and not window.isVisible():
             self.canvas.take_edits()

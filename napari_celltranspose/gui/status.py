@@ -11,6 +11,8 @@ from .context import Context
 from .jobs import Job, Lane
 from .widgets import Button, Note, column, row
 
+_TICK_MS = 500  # with no GPU, each redraws the window on the cores that the job needs
+
 
 class Status(QWidget):
     def __init__(self, context: Context) -> None:
@@ -18,7 +20,7 @@ class Status(QWidget):
         self._context = context
         self._job: Job | None = None
         self._started = 0.0
-        self._timer = QTimer(self, interval=100, timeout=self._show_progress)
+        self._timer = QTimer(self, interval=_TICK_MS, timeout=self._show_progress)
         self.bar = QProgressBar(maximum=1000)
         self.cancel = Button("Cancel", "Stop the running job.", context.guarded(self._cancel))
         self.message = Note(lines=3)
@@ -33,7 +35,7 @@ class Status(QWidget):
         jobs = self._context.jobs
         job = jobs.running(Lane.LONG) or jobs.running(Lane.LIVE)
         self.cancel.block(job is None and "Nothing is running.")
-        if job is None:
+        if job is None or job.lane is Lane.LIVE:
             self._timer.stop()
         elif job is not self._job:
             self._started = time.monotonic()
@@ -43,10 +45,11 @@ class Status(QWidget):
 
     def _show_progress(self) -> None:
         job, spent = self._job, time.monotonic() - self._started
-        done, text = (0.0, "") if job is None else (job.fraction, job.title)
+        done = job.fraction if job and job.lane is Lane.LONG else 0.0
+        text = "" if job is None else f"{job.title}…"
         if done > 0.02 and spent > 2:
             minutes, seconds = divmod(round(spent * (1 - done) / done), 60)
-            text += f", {minutes}:{seconds:02d} left"
+            text += f" {minutes}:{seconds:02d} left"
         self.bar.setValue(round(done * 1000))
         self.bar.setFormat(text)
 

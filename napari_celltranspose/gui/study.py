@@ -143,15 +143,17 @@ class Study(QObject):
 
     def export_to(self, folder: Path) -> None:
         context, project = self._context, self._context.project
+        objects = context.objects
         exports, overwrite = sorted(self.exports), self.overwrite
 
-        def work(monitor: Monitor) -> list[Path]:
-            return project.export(folder, exports, overwrite=overwrite, progress=monitor.report)
+        def work(monitor: Monitor) -> str:
+            written = project.export(folder, exports, overwrite=overwrite, progress=monitor.report)
+            older = sum(objects.masks(image).is_outdated for image in project.images)
+            text = f"Exported the masks of {counted(len(written), 'image')} to {folder}"
+            note = f". Those of {older:,} are from an earlier model or settings; Segment all renews them."
+            return text + note * bool(older)
 
-        def done(written: list[Path]) -> None:
-            context.say(f"Exported the masks of {counted(len(written), 'image')} to {folder}")
-
-        context.jobs.start(Lane.LONG, "Exporting", work, done)
+        context.jobs.start(Lane.LONG, "Exporting", work, context.say)
 
     def _ask_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self.add, "The folder of images"):

@@ -47,12 +47,12 @@ class Catalogue:
         self.storage.put(f"image/{number}", record, undoable=False)
 
     def listed(self) -> list[ProjectImage]:
-        hidden = set(map(_number, self.storage.db.keys("hidden/")))
+        hidden = self.hidden()
         numbers = map(_number, self.storage.db.keys("image/"))
         return [self.image(number) for number in numbers if number not in hidden]
 
-    def is_listed(self, number: int) -> bool:
-        return self.storage.db.get(f"hidden/{number}") is None
+    def hidden(self) -> set[int]:
+        return set(map(_number, self.storage.db.keys("hidden/")))
 
     def set_listed(self, number: int, listed: bool) -> None:
         self.storage.db.put(f"hidden/{number}", None if listed else b"1")

@@ -29,6 +29,7 @@ _UNLABELLED = 6
 _NEW_IN_A_BURST = 10  # corrections; with more, as after an undo of an early one, it is longer
 _LONGEST = 3  # times the usual steps
 _VIEWS = 3
+_SPECK = 0.3  # cell sizes
 
 
 def taught(
@@ -56,12 +57,13 @@ def taught(
 
     new_patches = chosen(are_patches=True, are_known=False)
     new = chosen(are_patches=False, are_known=False)
+    old = chosen(are_patches=False, are_known=True)
     length = np.clip(max(len(new_patches), math.ceil(len(new) / _NEW_IN_A_BURST)), 1, _LONGEST)
     groups = [
         read(new_patches, _MOST_PATCHES),
         read(chosen(are_patches=True, are_known=True), _MOST_PATCHES),
         read(new, _VIEWS * length * _NEW_IN_A_BURST),
-        read(chosen(are_patches=False, are_known=True), _MOST_OLD),
+        read([one for one in old if not _is_speck(one, size)], _MOST_OLD),
     ]
     if not any(groups):
         raise InputError(
@@ -78,8 +80,16 @@ def taught(
     fresh_patches, old_patches, fresh, old, unlabelled = (
         list(islice(rest, len(g))) for g in groups
     )
-    parts = Lessons(fresh_patches + old_patches, fresh + old, fresh_patches + fresh, unlabelled)
-    return Model(burst(start.network, parts, info.cell_size, length * STEPS, seed, monitor), info)
+    parts = Lessons(
+        fresh_patches + old_patches, fresh + old, fresh_patches + fresh, unlabelled, len(known)
+    )
+    return Model(burst(start.predictor, parts, info.cell_size, length * STEPS, seed, monitor), info)
+
+
+def _is_speck(lesson: Lesson, cell_size: float | None) -> bool:
+    """Such a correction is learned once. Practising it again and again gives false specks."""
+    assert lesson.correction is not None
+    return lesson.correction.area < (_SPECK * (cell_size or 0)) ** 2
 
 
 def _reference_size(objects: StoredObjects, lessons: Sequence[Lesson]) -> float | None:

@@ -65,14 +65,14 @@ class LessonBook:
     def lessons(self) -> list[Lesson]:
         """Images that were removed from the study teach only through their shots."""
         objects, recipe = self._objects, self._objects.recipe()
-        lessons = []
+        hidden, lessons = objects.catalogue.hidden(), []
         for number, checked in objects.storage.corrected(objects.id).items():
             record, shots = objects.catalogue.record(number), objects.shot_store.records(number)
             reading = number, recipe.reading_digest(record)
             for shot in shots:
                 if shot.confirmed:
                     lessons.append(Lesson(_key(reading, shot.number, shot.contents), number, shot))
-            if record.is_patch or objects.catalogue.is_listed(number):
+            if record.is_patch or number not in hidden:
                 for one in self._corrections(number, checked, tuple(shots)):
                     lessons.append(Lesson(_key(reading, one.name), number, correction=one))
         return lessons
@@ -92,7 +92,7 @@ class LessonBook:
             return []
         checked = objects.storage.corrected(objects.id).get(lesson.image)
         has_sides = recipe.record.settings.volume != "planes"
-        return self._views(lesson, checked, recipe.for_reading(), cell_size, has_sides)
+        return self._views(lesson, checked, recipe.for_picking(), cell_size, has_sides)
 
     def unlabelled(
         self,
@@ -105,7 +105,7 @@ class LessonBook:
         """Windows at random places in the frames of some lessons. Little of them is checked."""
         catalogue = self._objects.catalogue
         frames = sorted({(lesson.image, lesson.t) for lesson in lessons})
-        frames = [frames[index] for index in rng.permutation(len(frames))[:_UNLABELLED_FRAMES]]
+        frames = frames[-_UNLABELLED_FRAMES:]  # the same from burst to burst, so they stay open
         frames = [frame for frame in frames if not catalogue.is_missing(frame[0])]
         size = cell_size or NOMINAL_SIZE
         side = _UNLABELLED_WINDOW * patch_side(size)

@@ -31,8 +31,12 @@ class Recipe:
         settings = self.record.settings.model_dump()
         return self.files.get(self.record).with_settings(self.cell_size, **settings)
 
-    def for_reading(self) -> Recipe:
-        """Without what has no bearing on ``picked`` and ``seen``."""
+    def for_picking(self) -> Recipe:
+        """Without what has no bearing on ``picked``."""
+        return replace(self, record=ModelRecord(), cell_size=None)
+
+    def for_seeing(self) -> Recipe:
+        """Without what has no bearing on ``seen``."""
         return replace(self, record=ModelRecord(file=self.record.file), cell_size=None)
 
     def picked(self, image: ProjectImage) -> Image:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..model import Model
     from .segmenting import Latest
 
-_VIEWS_KEPT = 4
+_VIEWS_KEPT = 6
 
 
 class StoredObjects:
@@ -77,7 +77,7 @@ class StoredObjects:
         -------
         Image
         """
-        return self._picked(recipe.for_reading(), image, image.record)
+        return self._picked(recipe.for_picking(), image, image.record)
 
     def seen(self, recipe: Recipe, image: ProjectImage) -> Image:
         """An image with the channels that the recipe's model uses.
@@ -91,7 +91,7 @@ class StoredObjects:
         -------
         Image
         """
-        return self._seen(recipe.for_reading(), self.picked(recipe, image))
+        return self._seen(recipe.for_seeing(), self.picked(recipe, image))
 
     def is_due(self, masks: StoredMasks, recipe: Recipe) -> bool:
         """Whether segmenting would do anything to an image.
@@ -181,11 +181,9 @@ class StoredObjects:
 
     def checked_digest(self) -> str:
         """It changes with what can be learned. It is empty while nothing is checked."""
-        record, catalogue = self.record, self.catalogue
-        images = [
-            (number, digest, catalogue.is_listed(number))
-            for number, digest in self.storage.corrected(self.id).items()
-        ]
+        record, hidden = self.record, self.catalogue.hidden()
+        corrected = self.storage.corrected(self.id).items()
+        images = [(number, digest, number in hidden) for number, digest in corrected]
         shots = [shot.number for shot in self.shot_store.records() if shot.confirmed]
         text = ascii((images, shots, record.channels, record.limits))
         return f"{zlib.crc32(text.encode()):08x}" if images else ""

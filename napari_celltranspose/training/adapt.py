@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,14 +14,13 @@ from ..core.settings import AdaptSettings
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..networks.device import forward
-from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
 from .augment import Example, make_batch
 from .contrast import SourceBranch
 from .guard import stay_near
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
-from .partial import complete_labels, usual_look
+from .partial import Guessing, examples_of
 from .trainee import on_best_device, plan_of, trainee
 
 OnStep = Callable[[int, float, FlowNetwork], object]
@@ -66,16 +66,13 @@ def _adapt(
     plans = [plan_of(shot, cell_size, network) for shot in shots]
     examples: list[Example] = []
     queue: list[int] = []
+    is_partial = not all(shot.complete for shot in shots)
 
     def loss_at(step: int) -> Tensor:
-        if step % -(-settings.steps // _GUESS_ROUNDS) == 0:
-            examples[:] = _examples(
-                shots,
-                plans,
-                network,
-                step > 0,
-                monitor.part(step / settings.steps, step / settings.steps),
-            )
+        if step == 0 or (is_partial and step % math.ceil(settings.steps / _GUESS_ROUNDS) == 0):
+            pause = monitor.part(step / settings.steps, step / settings.steps)
+            guessing = Guessing(trusts_cells=step > 0)
+            examples[:] = examples_of(shots, cell_size, Predictor(network, device), pause, guessing)
         while len(queue) < settings.batch:
             queue.extend(rng.permutation(len(examples)))
         batch = make_batch(
@@ -109,23 +106,3 @@ def _optimizers(
         (settings.rate, settings.rate / 2) if settings.optimizer == "muon" else (0.0, settings.rate)
     )
     return make_optimizers(network, *rates), ramp(steps, steps // 15, 0.8)
-
-
-def _examples(
-    shots: Sequence[Shot],
-    plans: Sequence[Plan],
-    network: FlowNetwork,
-    trust: bool,
-    monitor: Monitor,
-) -> list[Example]:
-    """The shots at the network's scale, with its current guesses where labels are missing."""
-    predictor = None if all(shot.complete for shot in shots) else Predictor(network, network.device)
-    examples, usual = [], None if predictor is None else usual_look(shots)
-    for (shot, plan), _ in monitor.each(list(zip(shots, plans, strict=True))):
-        labels, weight = (
-            (shot.labels, None)
-            if predictor is None or shot.complete
-            else complete_labels(shot, predictor, plan, usual, trust)
-        )
-        examples.append(Example.of(network.slots(shot.pixels), labels, plan.factors[1:], weight))
-    return examples

@@ -7,7 +7,6 @@ confirmed patch, and a part of the images with the network's own sure masks.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,17 +19,18 @@ from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..networks.device import forward
 from ..segmentation.tiles import Predictor
-from .augment import Example, make_batch
+from .augment import make_batch
 from .loop import descend, make_optimizers
 from .losses import segmentation_loss
-from .partial import complete_labels, usual_look
-from .trainee import on_best_device, plan_of, trainee
+from .partial import Guessing, examples_of
+from .trainee import on_best_device, trainee
 
-STEPS = 30
-_KERNEL_RATE = 4e-3
+STEPS = 26
+_KERNEL_RATE = 4.5e-3
 _RATE = 1e-3
-_AVERAGING = 0.08  # the share of each step's weights in their running average
-_GUESS_WEIGHT = 0.6
+_HALVING = 40  # lessons; the more that were learned, the less a burst may change
+_AVERAGING = 0.09  # the share of each step's weights in their running average
+_GUESSING = Guessing(weight=0.6, rejects_unlike=False)
 
 
 class Lessons(NamedTuple):
@@ -41,44 +41,41 @@ class Lessons(NamedTuple):
     new: Sequence[Shot]
     """Those patches and corrections that the network has not had."""
     unlabelled: Sequence[Shot]
+    learned: int
+    """How many patches and corrections it has had."""
 
 
 def burst(
-    start: FlowNetwork,
+    teacher: Predictor,
     lessons: Lessons,
     cell_size: float,
     steps: int,
     seed: Sequence[int],
     monitor: Monitor,
 ) -> FlowNetwork:
-    """A copy of ``start`` with the running average of the weights over some steps."""
-    checked = [*lessons.patches, *lessons.corrections]
-    usual, settings = usual_look(checked), AdaptSettings()
+    """A copy of the teacher's network, with the running average of its weights over some steps."""
+    checked, settings = [*lessons.patches, *lessons.corrections], AdaptSettings()
+    shots = [*checked, *lessons.unlabelled]
+    made = examples_of(shots, cell_size, teacher, monitor.part(0, 0), guessing=_GUESSING)
+    examples = dict(zip(shots, made, strict=True))
+    pace = 1 / (1 + lessons.learned / _HALVING)
 
     def train(device: torch.device) -> FlowNetwork:
-        network, how = trainee(start, checked, cell_size, settings, device)
-        teacher = Predictor(start, device)
+        network, how = trainee(teacher.network, checked, cell_size, settings, device)
         rng = np.random.default_rng(seed)
-        sources = [_shuffled(rng, shots or checked) for shots in lessons]
-
-        @cache
-        def example(shot: Shot) -> Example:
-            plan = plan_of(shot, cell_size, network)
-            labels, weight = shot.labels, None
-            if not shot.complete:
-                labels, weight = complete_labels(shot, teacher, plan, usual, True, _GUESS_WEIGHT)
-            return Example.of(network.slots(shot.pixels), labels, plan.factors[1:], weight)
+        groups = lessons.patches, lessons.corrections, lessons.new, lessons.unlabelled
+        sources = [_shuffled(rng, group or checked) for group in groups]
 
         def loss_at(_step: int) -> Tensor:
-            examples = [example(next(source)) for source in sources]
-            batch = make_batch(rng, examples, how, network).to(device)
+            chosen = [examples[next(source)] for source in sources]
+            batch = make_batch(rng, chosen, how, network).to(device)
             outputs = forward(network, batch.images)
             return segmentation_loss(outputs, *batch[1:], nu=settings.mask_weight)
 
         weights = [weight.data for weight in network.parameters() if weight.requires_grad]
         averages = [weight.clone() for weight in weights]
         optimizers = make_optimizers(network, _KERNEL_RATE, _RATE)
-        for _ in descend(optimizers, lambda _: 1.0, loss_at, range(steps), monitor):
+        for _ in descend(optimizers, lambda _: pace, loss_at, range(steps), monitor):
             for average, weight in zip(averages, weights, strict=True):
                 average.lerp_(weight, _AVERAGING)
         for average, weight in zip(averages, weights, strict=True):

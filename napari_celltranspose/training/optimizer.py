@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -22,18 +23,31 @@ class KernelMuon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            alike = defaultdict(list)  # kernels of one shape are quicker together
             for kernel in group["params"]:
-                average = self.state[kernel].setdefault("average", torch.zeros_like(kernel))
-                average.lerp_(kernel.grad, 1 - group["momentum"])
-                ahead = kernel.grad.lerp(average, group["momentum"]).permute(0, 2, 3, 1)
-                update = _orthogonalize(ahead.flatten(1)).view(ahead.shape).permute(0, 3, 1, 2)
-                kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"])
+                alike[kernel.shape].append(kernel)
+            for kernels in alike.values():
+                ahead = torch.stack([self._ahead(kernel, group["momentum"]) for kernel in kernels])
+                updates = _orthogonalize(ahead.flatten(2)).view(ahead.shape).float()
+                for kernel, update in zip(kernels, updates, strict=True):
+                    kernel.mul_(1 - group["lr"] * group["weight_decay"])
+                    kernel.sub_(update.permute(0, 3, 1, 2), alpha=group["lr"])
+
+    def _ahead(self, kernel: Any, momentum: float) -> Tensor:
+        """Nesterov's momentum, with the input channels last."""
+        state = self.state[kernel]
+        if not state:
+            state["average"] = torch.zeros_like(kernel)
+        state["average"].lerp_(kernel.grad, 1 - momentum)
+        return kernel.grad.lerp(state["average"], momentum).permute(0, 2, 3, 1)
 
 
-def _orthogonalize(matrix: Tensor) -> Tensor:
-    """Push a wide matrix's singular values towards 1 by Newton-Schulz iteration."""
-    x = (matrix / (matrix.norm() + 1e-12)).to(fast_dtype(matrix.device))
+def _orthogonalize(matrices: Tensor) -> Tensor:
+    """Push some wide matrices' singular values towards 1 by Newton-Schulz iteration."""
+    lengths = matrices.norm(dim=(1, 2), keepdim=True)
+    x = (matrices / (lengths + 1e-12)).to(fast_dtype(matrices.device))
     for _ in range(4):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        gram = x @ x.mT
+        step = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        x = torch.baddbmm(x, step, x, beta=3.4445)
     return x

@@ -2,23 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
+from ..core.labels import compact
+from ..core.pixels import Pixels
+from ..core.progress import Monitor
 from ..core.shots import Shot
 from ..flows.masks import doubts
-from ..segmentation.frames import segment_plane
+from ..segmentation.frames import segment_pixels
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
+from .augment import Example
+from .trainee import plan_of
 
-_GUESS_WEIGHT = 0.3
+Fields = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A plane's labels, flows and probability."""
+
 _RING_WEIGHT = 0.9
 _RING = 0.1  # cell sizes
 _FEW = 5  # with fewer labelled cells than this, nothing can be called unlike them
 _UNLIKE = 3.0  # standard deviations
+
+
+class Guessing(NamedTuple):
+    """What to make of the network's own predictions."""
+
+    weight: float = 0.3
+    trusts_cells: bool = True
+    """If not, its cells weigh 0, so that it does not teach itself its own outlines."""
+    rejects_unlike: bool = True
+    """Whether a mask that looks unlike all of the user's cells is background."""
 
 
 def looks(shot: Shot, labels: np.ndarray) -> np.ndarray:
@@ -42,24 +61,61 @@ def usual_look(shots: Sequence[Shot]) -> tuple[np.ndarray, np.ndarray] | None:
     return np.mean(cells, axis=0), np.hypot(np.std(cells, axis=0), 0.05)
 
 
+def examples_of(
+    shots: Sequence[Shot],
+    cell_size: float,
+    teacher: Predictor,
+    monitor: Monitor,
+    guessing: Guessing,
+) -> list[Example]:
+    """The shots at the network's scale, with the teacher's guesses where labels are missing."""
+    network = teacher.network
+    alike = defaultdict(list)  # these go through the network together
+    for shot in shots:
+        if not shot.complete:
+            alike[shot.pixels.values.shape, shot.pixels.live, shot.steps].append(shot)
+    usual = usual_look(shots) if alike and guessing.rejects_unlike else None
+    marks = {}
+    for group, _ in monitor.each(list(alike.values())):
+        plan = plan_of(group[0], cell_size, network)
+        for shot, fields in zip(group, guesses(group, teacher, plan), strict=True):
+            marks[shot] = complete_labels(shot, fields, plan, usual, guessing)
+    examples = []
+    for shot in shots:
+        labels, weight = marks.get(shot, (shot.labels, None))
+        scales = plan_of(shot, cell_size, network).factors[1:]
+        examples.append(Example.of(network.slots(shot.pixels), labels, scales, weight))
+    return examples
+
+
+def guesses(shots: Sequence[Shot], teacher: Predictor, plan: Plan) -> Iterator[Fields]:
+    """With no mask dropped, for shots of one shape."""
+    values = np.stack([shot.pixels.values for shot in shots], axis=1)
+    padding = np.zeros(values.shape[1:], bool)
+    for plane, shot in zip(padding, shots, strict=True):
+        if shot.pixels.padding is not None:
+            plane |= shot.pixels.padding
+    keep_all = replace(plan, settings=plan.settings.changed(flow_threshold=0.0))
+    stack = Pixels(values, shots[0].pixels.live, padding)
+    labels, flows, probability = segment_pixels(teacher, stack, keep_all)
+    for index, plane in enumerate(labels):
+        yield compact(plane)[0], np.ascontiguousarray(flows[:, index]), probability[index]
+
+
 def complete_labels(
     shot: Shot,
-    predictor: Predictor,
+    fields: Fields,
     plan: Plan,
-    usual: tuple[np.ndarray, np.ndarray] | None = None,
-    trust: bool = True,
-    guess_weight: float = _GUESS_WEIGHT,
+    usual: tuple[np.ndarray, np.ndarray] | None,
+    guessing: Guessing,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels and loss weights for a partly labelled shot.
 
     The user's pixels weigh 1. Elsewhere only what is nearly sure counts, and for less: masks
     that pass the flow check are cells; pixels of low probability, and masks far unlike every
-    cell the user outlined, are not. The rest weighs 0, and so do the guessed cells unless
-    ``trust`` is set: a network that has not yet adapted would teach itself its own outlines.
+    cell the user outlined, are not. The rest weighs 0.
     """
-    guess, flows, probability = segment_plane(
-        predictor, shot.pixels, replace(plan, settings=plan.settings.changed(flow_threshold=0.0))
-    )
+    guess, flows, probability = fields
     areas = np.bincount(guess.ravel())
     wrong = np.bincount(guess[shot.known], minlength=len(areas)) > 0.2 * areas
     sure = doubts(guess, flows, probability, plan.settings) < plan.settings.flow_threshold
@@ -69,14 +125,14 @@ def complete_labels(
     wrong[0] = False
     others = np.where((sure & ~wrong & ~unlike)[guess] & ~shot.known, guess, 0)
     weight = np.where(
-        (others > 0) | (unlike & ~wrong)[guess] | (probability < 0.2), guess_weight, 0.0
+        (others > 0) | (unlike & ~wrong)[guess] | (probability < 0.2), guessing.weight, 0.0
     )
     if shot.labels.any():
         # Just outside an outline, a pixel is not that cell. It is left out if it may be another.
         distance = ndimage.distance_transform_edt(shot.labels == 0, sampling=shot.steps)
         ring = distance <= max(1.0, _RING * plan.cell_size)
         weight[ring & ((weight > 0) | wrong[guess] | (probability < 0.9))] = _RING_WEIGHT
-    if not trust:
+    if not guessing.trusts_cells:
         weight[others > 0] = 0.0
     weight[shot.known] = 1.0
     return np.where(others > 0, others + shot.labels.max(), shot.labels), weight

@@ -83,7 +83,7 @@ def test_a_burst_never_builds_on_a_model_that_had_a_changed_label(masks, cells, 
     starts = []
     monkeypatch.setattr(
         "napari_celltranspose.project.learning.burst",
-        lambda start, *_: starts.append(start) or start,
+        lambda start, *_: starts.append(start.network) or start.network,
     )
     masks.delete(points[1])
     objects.learn()

@@ -22,7 +22,7 @@ from napari_celltranspose.gui.jobs import Lane
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from driver import Driver
 
-CORRECTIONS = 6
+CORRECTIONS = 5
 VIEW = 512
 RELEASE_TIMER = """
 import json, sys, time, tifffile
@@ -101,14 +101,14 @@ def actions(domain):
     yield "a correction, to new masks", *corrections(ui, CORRECTIONS)
     yield "Add during a burst", *add_during_a_burst(ui)
     yield "Adapt, and segment again", *measure(ui, panel.learn_step.adapt.click)
-    for side in (1024, 2048, 6144):
+    for side in (2048, 6144):
         margins = [(0, side - n) for n in image.shape[1:]] + [(0, 0)] * (image.data.ndim - 2)
         ui.viewer.add_image(np.pad(image.data, margins, "symmetric"))
         ui.viewer.scene.camera.center = side / 2, side / 2
         ui.viewer.scene.camera.zoom = max(ui.viewer.canvas.size) / VIEW
         ui.pause(0.3)
         ui.rest()
-        yield f"a correction in {side} px, to new masks in the view", *corrections(ui, 3)
+        yield f"a correction in {side} px, to new masks in the view", *corrections(ui, 2)
     ui.context.close()
     ui.viewer.close()
 

@@ -45,7 +45,13 @@ class DoubtStep(QWidget):
             context.guarded(partial(self._answer, False)),
             "N",
         )
-        line = row(self.next, self.yes, self.no)
+        self.stop = Button(
+            "Stop",
+            "Leave this question open.",
+            context.guarded(partial(setattr, context, "doubt", None)),
+            "H",
+        )
+        line = row(self.next, self.yes, self.no, self.stop)
         line.layout().setStretch(0, 3)
         column(self, line)
         context.changed.connect(self.refresh)
@@ -98,5 +104,5 @@ class DoubtStep(QWidget):
             masks is not None and not masks.exist and "Segment an image first.",
             context.why_wait,
         )
-        for button in (self.yes, self.no):
+        for button in (self.yes, self.no, self.stop):
             button.block(context.doubt is None and "Go to a likely mistake first.")

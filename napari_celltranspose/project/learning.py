@@ -57,13 +57,13 @@ def taught(
 
     new_patches = chosen(are_patches=True, are_known=False)
     new = chosen(are_patches=False, are_known=False)
-    old = chosen(are_patches=False, are_known=True)
+    had = chosen(are_patches=False, are_known=True)
     length = np.clip(max(len(new_patches), math.ceil(len(new) / _NEW_IN_A_BURST)), 1, _LONGEST)
     groups = [
         read(new_patches, _MOST_PATCHES),
         read(chosen(are_patches=True, are_known=True), _MOST_PATCHES),
         read(new, _VIEWS * length * _NEW_IN_A_BURST),
-        read([one for one in old if not _is_speck(one, size)], _MOST_OLD),
+        read([one for one in had if not _is_speck(one, size)], _MOST_OLD),
     ]
     if not any(groups):
         raise InputError(

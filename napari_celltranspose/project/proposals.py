@@ -85,8 +85,9 @@ class Click:
 
     def outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
         known = self.model.info.channel_count is not None
+        insists = known and self.typical_size is not None
         return outline_candidates(
-            self.model.predictor, self.image, self.at, self.view, sizes, known
+            self.model.predictor, self.image, self.at, self.view, sizes, known, insists
         )
 
     def _is_free(self, outline: Candidate) -> bool:

@@ -39,6 +39,8 @@ _SAME = 0.85
 _CONVINCING_ERROR = 0.15
 _CONVINCING_SIZE = 0.5  # the logarithm of an outline's size over the one that was assumed
 _CONVINCING_DEPTH = 0.4  # of the click, over that of the outline's deepest pixel
+_SURE_LOGIT = 1.5
+_MOST_LIFT = 6.0  # so that plain background stays empty
 _SIDE = 112
 _MOST_STAINS = 6  # more would make a click slow
 
@@ -86,19 +88,22 @@ def outline_candidates(
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
     channels_known: bool = True,
+    insists: bool = False,
 ) -> list[Candidate]:
     """Different outlines of the cell at ``at``, best first.
 
-    Until shots have said which stains show the cells, each is also tried alone.
+    Until shots have said which stains show the cells, each is also tried alone. With ``insists``, the
+    click counts as evidence of a cell, which helps once the size is known.
     """
-    found = outlines_by_size(predictor, image, at, view, sizes)
+    lift = _MOST_LIFT if insists else 0.0
+    found = outlines_by_size(predictor, image, at, view, sizes, None, lift)
     if (
         not channels_known
         and image.channels is None
         and 1 < image.sizes["C"] == len(image.picked) <= _MOST_STAINS
     ):
         for channel in range(len(image.picked)):
-            alone = outlines_by_size(predictor, image, at, view, sizes, channel)
+            alone = outlines_by_size(predictor, image, at, view, sizes, channel, lift)
             found += [replace(candidate, channel=channel) for candidate in alone]
     return _rank(found)
 
@@ -110,8 +115,12 @@ def outlines_by_size(
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
     channel: int | None = None,
+    lift: float = 0.0,
 ) -> list[Candidate]:
-    """The network's outline under the click for each assumed cell size that gives one."""
+    """The network's outline under the click for each assumed cell size that gives one.
+
+    Where the network doubts the clicked pixel, all cell logits are raised by up to ``lift``.
+    """
     network, normal = predictor.network, normal_axis(view)
     sizes = [size for size in sizes if size <= max(sizes[0], 1.2 * max(image.shape[1:]))]
     window = image.square(at, _SIDE * max(sizes) / network.nominal_size, view)
@@ -136,7 +145,9 @@ def outlines_by_size(
     batch = torch.cat(crops)
     straight, flipped = predictor(torch.cat([batch, batch.flip(2, 3)])).clone().chunk(2)
     found = (
-        _candidate(outputs[:, : shape[0], : shape[1]], box, factors, centre, network.nominal_size)
+        _candidate(
+            outputs[:, : shape[0], : shape[1]], box, factors, centre, network.nominal_size, lift
+        )
         for outputs, (box, factors, shape) in zip(
             (straight + unflip(flipped, (2, 3))) / 2, views, strict=True
         )
@@ -150,13 +161,15 @@ def _candidate(
     factors: Sequence[float],
     centre: Sequence[int],
     nominal: float,
+    lift: float,
 ) -> Candidate | None:
     """The mask under the click at one scale, brought back to the image's pixels."""
-    labels, errors, sizes, evidence = Fit.of(outputs, nominal)
     y, x = (
         min(int((c - span.start + 0.5) * f), n - 1)
-        for c, span, f, n in zip(centre, box, factors, labels.shape, strict=True)
+        for c, span, f, n in zip(centre, box, factors, outputs.shape[1:], strict=True)
     )
+    outputs[2] += float(np.clip(_SURE_LOGIT - float(outputs[2, y, x]), 0, lift))
+    labels, errors, sizes, evidence = Fit.of(outputs, nominal)
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
     if not (label := labels[y, x] or near.max()):
         return None

@@ -19,6 +19,8 @@ from .tiles import Predictor
 _SIDE = 256  # network pixels
 _GOOD_ERROR = 0.08  # the flow error of a clear cell
 _FEWEST_ASKED, _ASKED = 3, 9  # masks
+_CLOSER = 2.0
+_MANY = 12  # clear cells, which a closer look must find, as it gives noise a second chance
 _BETTER = 2  # times the copy's clear cells
 _CHANCE = 1.2  # standard deviations of their number
 
@@ -34,12 +36,21 @@ def are_cells(
         errors = flow_errors(np.where(np.isin(labels[z], asked), labels[z], 0), flows[:, z])
         if len(asked) >= _FEWEST_ASKED and np.median(errors[asked]) < _GOOD_ERROR:
             return True  # most are clear cells, which noise does not give
-    return _beats_its_copy(predictor, slots, plan)
+    if _beats_its_copy(predictor, slots, plan, 1.0, 0):
+        return True
+    # Cells far under the assumed size fit badly, and their true size is sought only if they stay.
+    return (
+        plan.provisional
+        and bool(labels.any())
+        and _beats_its_copy(predictor, slots, plan, _CLOSER, _MANY)
+    )
 
 
-def _beats_its_copy(predictor: Predictor, slots: np.ndarray, plan: Plan) -> bool:
+def _beats_its_copy(
+    predictor: Predictor, slots: np.ndarray, plan: Plan, zoom: float, fewest: int
+) -> bool:
     """Judge (C, Z, Y, X) slots by the middle of their most varied plane."""
-    factors = plan.factors[1:]
+    factors = [zoom * factor for factor in plan.factors[1:]]
     spans = []
     for length, factor in zip(slots.shape[2:], factors, strict=True):
         side = min(length, round(_SIDE / factor))
@@ -51,7 +62,7 @@ def _beats_its_copy(predictor: Predictor, slots: np.ndarray, plan: Plan) -> bool
     nominal = predictor.network.nominal_size
     errors = [Fit.of(outputs, nominal).errors[1:] for outputs in predictor(batch)]
     own, copied = (np.exp(-np.square(error / _GOOD_ERROR)).sum() for error in errors)
-    return bool(own > _BETTER * copied + _CHANCE * max(1, copied) ** 0.5)
+    return bool(own > max(fewest, _BETTER * copied + _CHANCE * max(1, copied) ** 0.5))
 
 
 def _scrambled(window: np.ndarray) -> np.ndarray:

@@ -28,9 +28,9 @@ from .trainee import on_best_device, trainee
 STEPS = 26
 _KERNEL_RATE = 4.5e-3
 _RATE = 1e-3
-_HALVING = 40  # lessons; the more that were learned, the less a burst may change
+_SETTLING = 20  # lessons; beyond so many, the more were learned, the less a burst may change
 _AVERAGING = 0.09  # the share of each step's weights in their running average
-_GUESSING = Guessing(weight=0.6, rejects_unlike=False)
+_GUESSING = Guessing(weight=0.6)
 
 
 class Lessons(NamedTuple):
@@ -58,7 +58,7 @@ def burst(
     shots = [*checked, *lessons.unlabelled]
     made = examples_of(shots, cell_size, teacher, monitor.part(0, 0), guessing=_GUESSING)
     examples = dict(zip(shots, made, strict=True))
-    pace = 1 / (1 + lessons.learned / _HALVING)
+    pace = _SETTLING / max(lessons.learned, _SETTLING)
 
     def train(device: torch.device) -> FlowNetwork:
         network, how = trainee(teacher.network, checked, cell_size, settings, device)

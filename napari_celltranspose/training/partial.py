@@ -36,8 +36,6 @@ class Guessing(NamedTuple):
     weight: float = 0.3
     trusts_cells: bool = True
     """If not, its cells weigh 0, so that it does not teach itself its own outlines."""
-    rejects_unlike: bool = True
-    """Whether a mask that looks unlike all of the user's cells is background."""
 
 
 def looks(shot: Shot, labels: np.ndarray) -> np.ndarray:
@@ -74,7 +72,7 @@ def examples_of(
     for shot in shots:
         if not shot.complete:
             alike[shot.pixels.values.shape, shot.pixels.live, shot.steps].append(shot)
-    usual = usual_look(shots) if alike and guessing.rejects_unlike else None
+    usual = usual_look(shots) if alike else None
     marks = {}
     for group, _ in monitor.each(list(alike.values())):
         plan = plan_of(group[0], cell_size, network)

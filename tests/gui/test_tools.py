@@ -201,6 +201,7 @@ def test_only_the_needed_region_of_a_lazy_pyramid_is_read(ui, cells):
     ui.viewer.scene.camera.center, ui.viewer.scene.camera.zoom = (y, x), 2
     ui.click((y, x))
     assert ui.context.shot.cell_size == pytest.approx(30, abs=4)
+    ui.viewer.scene.camera.zoom = 2
     ui.press(ui.panel.segment_step.view)
     assert ui.masks.count > 40
     assert len(set(reads)) < 500

@@ -203,7 +203,9 @@ def test_a_released_session_opens_whole(version):
         cells.load(path)  # a second time adds nothing
         assert (cells.settings.flow_threshold, cells.record.adapting.steps) == (0.7, 2)
         assert len(cells.shots) == 2
-        for index, (record, shot) in enumerate(cells.learnable()):
+        for index, (record, shot) in enumerate(
+            zip(cells.shot_store.records(), cells.shots, strict=True)
+        ):
             assert np.array_equal(shot.pixels.values, saved[f"{index}/pixels"])
             assert np.array_equal(shot.known, saved[f"{index}/checked"])
             assert np.array_equal(cells.masks(record.image).labels, saved[f"{index}/labels"])

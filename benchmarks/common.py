@@ -81,6 +81,19 @@ def remembered(folder, key, compute):
     return json.loads(path.read_text())
 
 
+def mean_rows(chosen, draws, cache, simulate):
+    """For each domain, and for all, the mean of ``simulate(domain, draw)``."""
+    means = []
+    for domain in chosen:
+        runs = [
+            remembered(cache, (domain.name, draw), lambda: simulate(domain, draw))
+            for draw in range(draws)
+        ]
+        means.append(np.mean(runs, axis=0))
+        yield domain.name, *means[-1]
+    yield "mean", *np.mean(means, axis=0)
+
+
 def timed(call, repeats=1):
     """The median seconds of ``call``, and its last result."""
     seconds = []

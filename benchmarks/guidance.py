@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import typer
-from common import domains, print_table, remembered, timed
+from common import domains, mean_rows, print_table, timed
 from simulated import Annotator, mistakes
 
 from napari_celltranspose import InputError, Project
@@ -62,19 +62,9 @@ def simulate(domain, draw):
 
 
 def main(root: Path, draws: int = 3, cache: Path | None = None):
-    def rows():
-        means = []
-        for domain in domains(root, 2):
-            runs = [
-                remembered(cache, (domain.name, draw), lambda: simulate(domain, draw))
-                for draw in range(draws)
-            ]
-            means.append(np.mean(runs, axis=0))
-            yield domain.name, *means[-1]
-        yield "mean", *np.mean(means, axis=0)
-
+    rows = mean_rows(domains(root, 2), draws, cache, simulate)
     header = ["mistakes in the queue", "in random cells", "seconds to search", "first click's IoU"]
-    print_table(["domain", *header], rows())
+    print_table(["domain", *header], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import typer
-from common import domains, print_table, remembered, timed
+from common import domains, mean_rows, print_table, timed
 from simulated import Annotator
 
 from napari_celltranspose import Project
@@ -35,18 +35,8 @@ def simulate(domain, draw):
 
 
 def main(root: Path, draws: int = 3, only: str = "", ndim: int = 2, cache: Path | None = None):
-    def rows():
-        means = []
-        for domain in domains(root, ndim, only.split(",") if only else None):
-            runs = [
-                remembered(cache, (domain.name, draw), lambda: simulate(domain, draw))
-                for draw in range(draws)
-            ]
-            means.append(np.mean(runs, axis=0))
-            yield domain.name, *means[-1]
-        yield "mean", *np.mean(means, axis=0)
-
-    print_table(["corrections", *SCORED_AFTER, "seconds a burst"], rows())
+    rows = mean_rows(domains(root, ndim, only.split(",") if only else None), draws, cache, simulate)
+    print_table(["corrections", *SCORED_AFTER, "seconds a burst"], rows)
 
 
 if __name__ == "__main__":

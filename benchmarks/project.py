@@ -118,6 +118,7 @@ def edits(plane, volume, folder):
                 project.objects().segment(cell_size=SIZE)
             while project.undo():
                 pass
+            project.objects().change(is_live=False)  # these edits would teach it nonsense
         ui = Driver(napari.Viewer())
         ui.pause(0.5)
         ui.context.act(lambda: ui.panel.project_bar.open(folder / str(number)))

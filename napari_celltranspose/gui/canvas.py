@@ -33,7 +33,7 @@ class Canvas:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.labels = Slot(context.viewer, "labels", "masks", opacity=0.22)
-        self.marks = Slot(context.viewer, "labels", "Outlines", opacity=1.0)
+        self.marks = Slot(context.viewer, "labels", "Outlines", opacity=0.8)
         self._copies = Copies(context, self.labels)
         self.shown: Shown | None = None
         self._arrays: Arrays | None = None

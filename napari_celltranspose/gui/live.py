@@ -49,9 +49,12 @@ class Live(QObject):
         self._progress: _Progress | None = None
         self._updating: Job | None = None
         self._given_up: tuple[Any, ...] = ()
+        self._is_giving_way = False
         self._timer = QTimer(self, singleShot=True, interval=_REST_MS, timeout=self._go_on)
         context.changed.connect(self.wake)
         context.jobs.stirred.connect(self.wake)
+        context.acting.connect(self._give_way)
+        context.said.connect(self._give_way)
         context.cancelled.connect(self._give_up)
 
     @property
@@ -65,6 +68,11 @@ class Live(QObject):
     def wake(self, *_: object) -> None:
         """Something changed, or the view moved."""
         self._timer.start()
+
+    def _give_way(self, *_: object) -> None:
+        """A running job pauses until what the user is doing has been drawn."""
+        self._is_giving_way = True
+        self.wake()
 
     def switch(self, on: bool) -> None:
         self._context.jobs.cancel(Lane.LIVE)
@@ -81,6 +89,7 @@ class Live(QObject):
 
     def _go_on(self) -> None:
         context, jobs = self._context, self._context.jobs
+        self._is_giving_way = False
         if context.is_closed or not self.is_on:
             return
         if self._is_in_a_patch():
@@ -180,7 +189,7 @@ class Live(QObject):
 
             def report(fraction: float) -> None:
                 monitor.report(fraction)
-                while storage.is_held or jobs.running(Lane.CLICK):
+                while self._is_giving_way or storage.is_held or jobs.running(Lane.CLICK):
                     time.sleep(_POLL)
                     monitor.report(fraction)
 

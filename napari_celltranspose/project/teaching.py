@@ -98,7 +98,7 @@ def _keep(
     with objects.storage.db.transaction():
         now, number = objects.recipe().record, _next_number(objects)
         new = new.changed(
-            title=f"{number}: {'learned' if is_from_burst else 'adapted to'} {taught_by}",
+            title=f"{number}: {taught_by}" + ("" if is_from_burst else ", by Adapt"),
             number=number,
             is_from_burst=is_from_burst,
             origin=now.origin,

@@ -1,12 +1,13 @@
 """How a project feels in the real window: edits on small and huge images, and a large study.
 
-A time runs from the mouse button's release, or the key, until the canvas has been drawn again.
+A time runs from the mouse button's release, or the key, until the window has shown the result.
 """
 
 import os
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import napari
@@ -15,9 +16,8 @@ import tifffile
 import typer
 from common import Domain, print_table
 from processes import mosaic
-from qtpy.QtCore import QEvent, Qt
+from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication
 from scipy import ndimage
 
 from napari_celltranspose import Model, Project, segment_files
@@ -27,15 +27,41 @@ from driver import CONTROL, LEFT, NO_BUTTON, SHIFT, Driver, loop
 
 SIZE = 30
 CELLS = 8
+LONGEST = 5  # seconds
 
 
-def until_drawn(ui, action):
+class Frame(QObject):
+    """When the window first showed a canvas that was painted while ``is_ready`` held."""
+
+    def __init__(self, canvas, is_ready):
+        super().__init__()
+        self.is_ready, self.is_painted, self.time = is_ready, False, None
+        canvas.installEventFilter(self)
+        canvas.frameSwapped.connect(self.note_swap)
+
+    def eventFilter(self, _, event):
+        if event.type() == QEvent.Type.Paint and not self.is_painted:
+            self.is_painted = bool(self.is_ready())
+        return False
+
+    def note_swap(self):
+        if self.is_painted and self.time is None:
+            self.time = time.perf_counter()
+
+
+def until_drawn(ui, action, is_ready=lambda: True):
+    """Milliseconds, or NaN if the action changes nothing."""
     ui.settle()
+    frame = Frame(ui.canvas, is_ready)
     start = time.perf_counter()
     action()
-    QApplication.processEvents()
-    ui.canvas.repaint()
-    return 1000 * (time.perf_counter() - start)
+    ui.wait(lambda: frame.time or time.perf_counter() > start + LONGEST)
+    return 1000 * (frame.time - start) if frame.time else np.nan
+
+
+def shows_other_masks(ui):
+    before = ui.panel.canvas.shown.sheet
+    return lambda: ui.panel.canvas.shown.sheet is not before
 
 
 def gesture(ui, points):
@@ -44,31 +70,23 @@ def gesture(ui, points):
     for spot in spots[1:]:
         ui.mouse(QEvent.Type.MouseMove, spot, NO_BUTTON, LEFT)
         ui.pause(0.02)
-    before = ui.masks.summary
-    took = until_drawn(
-        ui, lambda: ui.mouse(QEvent.Type.MouseButtonRelease, spots[-1], LEFT, NO_BUTTON)
-    )
-    return took if ui.masks.summary != before else np.nan
+    return until_drawn(ui, partial(release, ui, spots[-1]), shows_other_masks(ui))
+
+
+def release(ui, spot):
+    ui.mouse(QEvent.Type.MouseButtonRelease, spot, LEFT, NO_BUTTON)
 
 
 def added(ui, point):
     """Add asks the network, so its times run until an outline, and the whole cell, are drawn."""
-    spot, before, sections = ui.screen(point), ui.masks.count, []
-    ui.context.section_found.connect(sections.append)
+    spot, is_added = ui.screen(point), shows_other_masks(ui)
     ui.mouse(QEvent.Type.MouseButtonPress, spot, LEFT, LEFT)
-
-    def release():
-        ui.mouse(QEvent.Type.MouseButtonRelease, spot, LEFT, NO_BUTTON)
-        ui.wait(lambda: sections or not ui.context.jobs.busy)
-
-    outlined = until_drawn(ui, release)
-    start = time.perf_counter()
-    if ui.context.jobs.busy:
-        ui.wait(lambda: not ui.context.jobs.busy)
-        ui.canvas.repaint()
-    whole = outlined + 1000 * (time.perf_counter() - start)
-    ui.context.section_found.disconnect(sections.append)
-    return (outlined, whole) if ui.masks.count != before else (np.nan, np.nan)
+    outline = Frame(ui.canvas, lambda: ui.panel.canvas.shown.sketch or is_added())
+    whole = Frame(ui.canvas, is_added)
+    took = until_drawn(ui, partial(release, ui, spot), is_added)
+    if np.isnan(took):
+        return took, took
+    return took - 1000 * (whole.time - outline.time), took
 
 
 def edit_times(ui):
@@ -95,8 +113,8 @@ def edit_times(ui):
             times.setdefault(tool, []).append(gesture(ui, points))
         ui.use("Add")
         times.setdefault("Add", []).append(added(ui, centre))
-        undo = until_drawn(ui, lambda: QTest.keyClick(ui.canvas, Qt.Key.Key_Z, CONTROL))
-        times.setdefault("Undo", []).append(undo)
+        undo = partial(QTest.keyClick, ui.canvas, Qt.Key.Key_Z, CONTROL)
+        times.setdefault("Undo", []).append(until_drawn(ui, undo, shows_other_masks(ui)))
         ui.key("B", SHIFT)
         times.setdefault("Brush", []).append(gesture(ui, [centre, centre + down]))
     return times
@@ -111,9 +129,9 @@ def edits(plane, volume, folder):
     for number, (name, (domain, shape)) in enumerate(cases.items()):
         path = folder / f"{number}.tif"
         about = {"axes": "ZYX"[-len(shape) :]}
-        tifffile.imwrite(path, mosaic(domain, shape, SIZE), metadata=about)
         with Project.open(folder / str(number)) as project:
             if not project.images:
+                tifffile.imwrite(path, mosaic(domain, shape, SIZE), metadata=about)
                 project.add(path, spacing=(2, 1, 1))
                 project.objects().segment(cell_size=SIZE)
             while project.undo():
@@ -166,12 +184,19 @@ def study(domain, folder, count):
     ui.pause(0.5)
     ui.press(ui.panel.review_step.results)
     opening = ui.context.guarded(lambda: ui.panel.project_bar.open(folder / "study"))
-    yield "open in the panel, to the first masks", until_drawn(ui, opening) / 1000
-    sorting = until_drawn(ui, lambda: ui.panel.results.gallery.order.setCurrentIndex(1))
-    yield "sort, least sure first", sorting / 1000
-    steps = [
-        until_drawn(ui, lambda: QTest.keyClick(ui.canvas, Qt.Key.Key_Period)) for _ in range(20)
-    ]
+
+    def has_masks():
+        return ui.panel.canvas.shown is not None
+
+    yield "open in the panel, to the first masks", until_drawn(ui, opening, has_masks) / 1000
+
+    def sort():
+        ui.panel.results.gallery.order.setCurrentIndex(1)
+        ui.canvas.update()
+
+    yield "sort, least sure first", until_drawn(ui, sort) / 1000
+    go_on = partial(QTest.keyClick, ui.canvas, Qt.Key.Key_Period)
+    steps = [until_drawn(ui, go_on, shows_other_masks(ui)) for _ in range(20)]
     yield "next image, median of 20", np.median(steps) / 1000
     yield "next image, slowest", max(steps) / 1000
     ui.context.close()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import product
 
+import numpy as np
+
 Region = tuple[slice, ...]
 
 
@@ -27,6 +29,16 @@ def around(boxes: Iterable[Region]) -> Region:
         slice(min(span.start for span in spans), max(span.stop for span in spans))
         for spans in zip(*boxes, strict=True)
     )
+
+
+def tight_box(mask: np.ndarray) -> Region:
+    """The smallest box that holds a mask's pixels. There must be one."""
+    spans = []
+    for axis in range(mask.ndim):
+        filled = np.flatnonzero(mask.any(axis=without(tuple(range(mask.ndim)), axis)))
+        spans.append(slice(int(filled[0]), int(filled[-1]) + 1))
+        mask = mask[(slice(None),) * axis + (spans[-1],)]
+    return tuple(spans)
 
 
 def grown(box: Region, margins: int | Sequence[int], shape: Sequence[int]) -> Region:

@@ -18,7 +18,7 @@ from .context import Cell, Context
 from .copies import Copies
 from .jobs import Lane
 from .layers import Slot, set_pixels
-from .marks import colours_on, mark_colours, marks_of
+from .marks import colours_on, mark_colours
 from .shown import Arrays, Shown, read_arrays, save_edits
 from .sources import Source
 from .window import window_for
@@ -40,14 +40,15 @@ class Canvas:
         self._data: Any = None
         self._style: tuple[Any, ...] = ()
         self._is_writing = False
+        self._is_id_due = True
         self._loading: Shown | None = None
         self.on_new_layer: list[Any] = []
         """Called with each layer that is made."""
-        self._edited = QTimer(singleShot=True, interval=0, timeout=self._take_and_show)
-        self._moved = QTimer(singleShot=True, interval=_REST_MS, timeout=self._take_and_show)
+        self._edited = QTimer(singleShot=True, interval=0, timeout=self.take_and_show)
+        self._moved = QTimer(singleShot=True, interval=_REST_MS, timeout=self.take_and_show)
         context.acting.connect(self.take_edits)
         context.changed.connect(self.refresh)
-        context.changed.connect(self._offer_new_id)
+        context.changed.connect(self._follow_selection)
 
     def follow_view(self, *_: Any) -> None:
         """The camera or a slider has moved."""
@@ -75,7 +76,8 @@ class Canvas:
             new = shown._replace(sheet=masks.sheet)
             self._show(new, read_arrays(new))
 
-    def _take_and_show(self) -> None:
+    def take_and_show(self) -> None:
+        self._edited.stop()
         if not self._context.is_closed:
             self.take_edits()
             self.refresh()
@@ -86,7 +88,7 @@ class Canvas:
         self._copies.follow()
         if source is None or masks is None:
             self.clear()
-        elif needed or masks.exist or self.labels.layer is not None:
+        elif needed or masks.exist or self._context.sketch or self.labels.layer is not None:
             try:
                 self._refresh(source, masks, needed)
             except CellTransposeError as error:
@@ -104,19 +106,16 @@ class Canvas:
         viewer, old = self._context.viewer, self.shown
         confirmed = [(shot.t, shot.region) for shot in masks.shots() if shot.confirmed]
         visible = window_for(source, viewer)
-        new = Shown(source, masks, visible, masks.sheet, confirmed)
+        sketch = self._context.sketch
+        sketch = sketch if sketch is not None and sketch.masks == masks else None
+        new = Shown(source, masks, visible, masks.sheet, confirmed, sketch)
         if old is not None and old[:2] == new[:2] and old.window.covers(visible):
             new = new._replace(window=old.window)
             if new == old and not needed:
                 return  # also if the user has closed the layer
             changes = new.sheet.changes_since(old.sheet)
             if changes is not None and self.labels.layer is not None:
-                marked = [
-                    box
-                    for box in confirmed + old.confirmed
-                    if (box in confirmed) != (box in old.confirmed)
-                ]
-                self._update(new, changes + marked)
+                self._update(new, changes + new.marked_otherwise(old))
                 return
             self._load(new)
         else:
@@ -153,8 +152,8 @@ class Canvas:
         else:
             self._replace(new, arrays)
         if has_other_ids:  # the brush's id may be another cell's now
-            with self._writing():
-                self.labels.layer.selected_label = new.masks.new_id()
+            self._is_id_due = True
+            self._offer_new_id()
 
     def _refill(self, arrays: Arrays) -> None:
         """This takes napari half the time of new data."""
@@ -194,6 +193,7 @@ class Canvas:
                 emitter.connect(self._note_edit)
             layer.events.name.connect(self._rename)
             layer.events.selected_label.connect(self._select)
+            layer.events.mode.connect(self._offer_new_id)
         else:
             layer.contour = 1
         for listener in self.on_new_layer:
@@ -220,17 +220,29 @@ class Canvas:
             is_painted = arrays.labels[place] != arrays.saved[place]
             arrays.saved[place] = new.sheet.read(t, region)[None]
             labels = np.where(is_painted, arrays.labels[place], arrays.saved[place])
-            marks = marks_of(arrays.saved[place][0], new.sheet, t, region, new.confirmed)[None]
+            marks = new.marks(arrays.saved[place][0], t, region)[None]
             with self._writing():
                 set_pixels(self.labels.layer, sliders, arrays.labels, place, labels)
                 set_pixels(self.marks.layer, sliders, arrays.marks, place, marks)
 
-    def _offer_new_id(self) -> None:
-        """So that napari's brush starts a new cell, and not a piece of cell 1."""
+    def _follow_selection(self) -> None:
         layer, cell = self.labels.layer, self._context.selected
         if self.shown is not None and layer is not None and layer.mode == "pan_zoom":
+            self._is_id_due = cell is None
+            if cell is not None:
+                with self._writing():
+                    layer.selected_label = cell.label
+
+    def _offer_new_id(self, _: Any = None) -> None:
+        """So that napari's brush starts a new cell, and not a piece of an old one.
+
+        This waits until one of napari's tools is taken up, as a new id makes it compile shaders.
+        """
+        layer = self.labels.layer
+        if self._is_id_due and self.shown is not None and layer.mode != "pan_zoom":
+            self._is_id_due = False
             with self._writing():
-                layer.selected_label = cell.label if cell else self.shown.masks.new_id()
+                layer.selected_label = self.shown.masks.new_id()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -270,6 +282,7 @@ class Canvas:
                 emitter.disconnect(self._note_edit)
             layer.events.name.disconnect(self._rename)
             layer.events.selected_label.disconnect(self._select)
+            layer.events.mode.disconnect(self._offer_new_id)
         self.labels.release()
         self.shown = None
         return layer
@@ -290,6 +303,7 @@ class Canvas:
         if not self._is_writing and layer is not None and shown is not None:
             t = shown.source.nearest(self._context.viewer.dims.point).t
             label = int(layer.selected_label)
+            self._is_id_due = False
             if not shown.window.is_whole and label == layer.data.max() + 1:
                 label = shown.masks.new_id()  # napari's "new label" knows only the ids in view
                 with self._writing():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from psygnal import EmissionInfo
@@ -12,6 +13,7 @@ from qtpy.QtCore import QObject, Qt, Signal
 
 from ..core.errors import CellTransposeError, InputError
 from ..project.doubts import Doubt
+from ..project.edits import Shape
 from ..project.images import ProjectImage
 from ..project.masks import Masks
 from ..project.objects import Objects
@@ -36,6 +38,14 @@ class Cell(NamedTuple):
     label: int
 
 
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The clicked section of a 3-D cell whose other sections are still being sought."""
+
+    masks: Masks
+    shape: Shape
+
+
 class Context(QObject):
     changed = Signal()
     """Something changed that the canvas, buttons or hints depend on."""
@@ -46,11 +56,9 @@ class Context(QObject):
     selection_changed = Signal()
     shot_chosen = Signal(object)
     cancelled = Signal()
-    section_found = Signal(object, str)
-    """A worker has the clicked section of a 3-D cell, as a shape and its view."""
     said = Signal(str, bool)
-    saved = Signal()
-    """The project changed, in any thread."""
+    _due = Signal()
+    """The project or a job changed, in any thread."""
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
@@ -62,12 +70,13 @@ class Context(QObject):
         self.shot_number: int | None = None
         self.doubt: Doubt | None = None
         """The likely mistake that is being asked about."""
+        self.sketch: Sketch | None = None
         self._is_pending = False
         self.is_closed = False
         self._use(Project.open())
         atexit.register(self.close)  # while Qt's objects are still there
-        self.saved.connect(self._take_saved, Qt.ConnectionType.QueuedConnection)
-        self.jobs.changed.connect(self.announce)
+        self._due.connect(self._announce_if_due, Qt.ConnectionType.QueuedConnection)
+        self.jobs.changed.connect(self._announce_soon)
         self.jobs.failed.connect(self.complain)
         self.jobs.warned.connect(self.warn)
 
@@ -82,11 +91,15 @@ class Context(QObject):
     def _note_saved(self, event: EmissionInfo) -> None:
         if event.signal.name == "images":
             self._images = None
+        self._announce_soon()
+
+    def _announce_soon(self) -> None:
+        """Changes that come together are shown once."""
         if not self._is_pending:
             self._is_pending = True
-            self.saved.emit()
+            self._due.emit()
 
-    def _take_saved(self) -> None:
+    def _announce_if_due(self) -> None:
         if self._is_pending:
             self.announce()
 
@@ -97,7 +110,14 @@ class Context(QObject):
             return
         if self.doubt is not None and (self.doubt.masks != self.masks or self.doubt.is_settled):
             self.doubt = None
+        if not self.jobs.running(Lane.CLICK):
+            self.sketch = None
         self.changed.emit()
+
+    def show_sketch(self, masks: Masks, shape: Shape) -> None:
+        """Until the job that calls this is over."""
+        self.sketch = Sketch(masks, shape)
+        self._announce_soon()
 
     def switch(self, project: Project) -> None:
         """Go on in another project."""

@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QWidget
 
 from ..core.errors import InputError
 from ..core.geometry import Location
@@ -15,9 +17,11 @@ from ..project.masks import Masks
 from ..project.strokes import loop_mask, stroke_box
 from .canvas import Canvas
 from .context import Cell, Context
+from .layers import canvases
+from .marks import colours_on
 from .outlining import Outliner
 from .sources import Source
-from .squares import Squares
+from .trail import Trail
 
 
 class Tool(NamedTuple):
@@ -53,10 +57,10 @@ _CLICK_SLOP = 4  # screen pixels
 
 
 class Gestures:
-    def __init__(self, context: Context, canvas: Canvas, squares: Squares) -> None:
+    def __init__(self, context: Context, canvas: Canvas, panel: QWidget) -> None:
         self._context = context
         self._canvas = canvas
-        self._squares = squares
+        self._panel = panel
         self.outliner = Outliner(context)
         self.tool: str | None = "Pick"
         self._to_merge: Cell | None = None
@@ -73,17 +77,29 @@ class Gestures:
 
     def on_mouse(self, viewer: Any, event: Any) -> Iterator[None]:
         """A napari drag callback. The masks hold still during any gesture, napari's own too."""
-        storage = self._context.project.storage
-        storage.hold_still(True)
+        self._context.project.storage.hold_still(True)
+        is_naparis = False
         try:
             self._canvas.catch_up()
             yield from self._follow(viewer, event)
-            if event.type != "mouse_release":
-                while event.type != "mouse_release":
-                    yield
-                self._canvas.take_edits()
+            is_naparis = event.type != "mouse_release"
+            while event.type != "mouse_release":
+                yield
         finally:
-            storage.hold_still(self._to_merge is not None)
+            if is_naparis:  # its tools get the release after this callback does
+                QTimer.singleShot(0, self._end_naparis)
+            else:
+                self._end()
+
+    def _end_naparis(self) -> None:
+        try:
+            self._canvas.take_and_show()
+        finally:
+            self._end()
+
+    def _end(self) -> None:
+        if not self._context.is_closed:
+            self._context.project.storage.hold_still(self._to_merge is not None)
 
     def _follow(self, viewer: Any, event: Any) -> Iterator[None]:
         """It leaves the mouse alone while a layer's own tool is in use."""
@@ -101,16 +117,21 @@ class Gestures:
         ray = {"view_direction": event.view_direction, "dims_displayed": event.dims_displayed}
         panning = camera.mouse_pan
         camera.mouse_pan = panning and not drawing
+        trail = None
+        if drawing:
+            trail = Trail(canvases(self._panel)[0], start, colours_on(viewer).asked)
         try:
             yield
             while event.type == "mouse_move":
                 moved |= bool(np.abs(event.pos - start).max() > _CLICK_SLOP)
                 path.append(event.position)
-                if drawing:
-                    self._squares.refresh(np.array([source.layer.world_to_data(p) for p in path]))
+                if trail is not None:
+                    trail.extend(event.pos)
                 yield
         finally:
             camera.mouse_pan = panning
+            if trail is not None:
+                trail.close()
         if is_3d and not moved:
             self._context.finish(lambda: self._click_in_3d(source, path[0], ray))
         elif drawing or not moved:

@@ -24,15 +24,20 @@ def main_window(docked: QWidget) -> QWidget:
     return window
 
 
+def canvases(docked: QWidget) -> list[Any]:
+    """The widgets that napari draws the layers in. A window has one."""
+    widgets = main_window(docked).findChildren(QWidget)
+    return [widget for widget in widgets if widget.inherits("QOpenGLWidget")]
+
+
 def before_removing(docked: QWidget) -> None:
     """Call this before a layer is removed from the window that ``docked`` is in.
 
     napari 0.10 frees the layer's buffers in whichever OpenGL context is current. If that is not
     the canvas's, the next drawing crashes the process.
     """
-    for widget in main_window(docked).findChildren(QWidget):
-        if widget.inherits("QOpenGLWidget"):
-            widget.makeCurrent()
+    for canvas in canvases(docked):
+        canvas.makeCurrent()
 
 
 @contextmanager

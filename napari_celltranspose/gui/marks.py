@@ -11,6 +11,7 @@ from napari.utils.colormaps import CyclicLabelColormap
 
 from ..core.regions import Region, shared_places
 from ..project.checked import BACKGROUND, UNCHECKED
+from ..project.edits import Shape
 from ..project.sheet import Sheet
 from .links import image_layers
 
@@ -77,3 +78,9 @@ def marks_of(
             inside = marks[places[0]]
             inside[inside == _EMPTY_MARK] = 0
     return marks
+
+
+def mark_as_own(marks: np.ndarray, region: Region, shape: Shape) -> None:
+    if places := shared_places(region, shape.region):
+        here, there = places
+        marks[here][shape.mask[there]] = _SHADES + 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
 
 Take = Callable[["Candidate", Shape], object]
 _SAME_SPOT = 2  # pixels
+_DRAWING = 0.05  # seconds for which the window has the processor to itself
+_PATIENCE = 0.04
+"""Seconds for which the window waits for an outline, since drawing it meanwhile would delay that."""
 
 
 @dataclass
@@ -45,6 +50,7 @@ class Outliner:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._offer: _Offer | None = None
+        self._answered = threading.Event()
 
     def add(self, masks: Masks, at: Location, view: str) -> None:
         self._outline(
@@ -148,7 +154,7 @@ class Outliner:
         def work(monitor: Monitor) -> tuple[Candidate, Shape] | None:
             if (outline := find()) is None:
                 return None
-            return outline, self._whole_cell(offer.click, outline, monitor)
+            return outline, self._whole_cell(offer.masks, offer.click, outline, monitor)
 
         def swap(reply: tuple[Candidate, Shape] | None) -> None:
             if reply is None:
@@ -173,7 +179,7 @@ class Outliner:
             outlines = cycle(find(click))
             best = next(outlines)
             offer = _Offer(masks, click, outlines, take, best)
-            return offer, self._whole_cell(click, best, monitor)
+            return offer, self._whole_cell(masks, click, best, monitor)
 
         def done(reply: tuple[_Offer, Shape]) -> None:
             offer, shape = reply
@@ -182,10 +188,12 @@ class Outliner:
 
         self._run(work, done)
 
-    def _whole_cell(self, click: Click, outline: Candidate, monitor: Monitor) -> Shape:
+    def _whole_cell(self, masks: Masks, click: Click, outline: Candidate, monitor: Monitor) -> Shape:
         """In a volume this takes a while, so the clicked section is drawn meanwhile."""
         if click.has_depth:
-            self._context.section_found.emit(click.flat_cell(outline), click.view)
+            self._context.show_sketch(masks, click.flat_cell(outline))
+            self._answered.set()
+            time.sleep(_DRAWING)
         return click.whole_cell(outline, monitor)
 
     def _take(self, offer: _Offer, outline: Candidate, shape: Shape) -> None:
@@ -199,7 +207,15 @@ class Outliner:
             done(value)
             self._context.announce()
 
-        self._context.jobs.start(Lane.CLICK, "Outlining", work, reply)
+        def answer(monitor: Monitor) -> Any:
+            try:
+                return work(monitor)
+            finally:
+                self._answered.set()
+
+        self._answered.clear()
+        self._context.jobs.start(Lane.CLICK, "Outlining", answer, reply)
+        self._answered.wait(_PATIENCE)
 
 
 def _click(masks: Masks, at: Location, view: str) -> Click:

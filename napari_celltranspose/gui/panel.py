@@ -44,7 +44,7 @@ class Panel(QWidget):
         self.current = Current(context)
         self.canvas = Canvas(context)
         self.squares = Squares(context)
-        self.gestures = Gestures(context, self.canvas, self.squares)
+        self.gestures = Gestures(context, self.canvas, self)
         self.study = Study(context, self.current, self.canvas)
         self.project_bar = ProjectBar(context, self.current, self.canvas, self.study.add)
         self.image_step = ImageStep(context, self.current, self.canvas)

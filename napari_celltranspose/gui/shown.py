@@ -15,7 +15,8 @@ from ..project import edits
 from ..project.found import check_ids
 from ..project.masks import Masks
 from ..project.sheet import Sheet
-from .marks import marks_of
+from .context import Sketch
+from .marks import mark_as_own, marks_of
 from .sources import Source
 from .window import Window
 
@@ -28,6 +29,21 @@ class Shown(NamedTuple):
     window: Window
     sheet: Sheet
     confirmed: list[tuple[int, Region]]
+    sketch: Sketch | None
+
+    def marked_otherwise(self, old: Shown) -> list[tuple[int, Region]]:
+        """Where the same masks have other marks than they had."""
+        patches = self.confirmed + old.confirmed
+        places = [box for box in patches if (box in self.confirmed) != (box in old.confirmed)]
+        if self.sketch is not old.sketch:
+            places += [one.shape[:2] for one in (self.sketch, old.sketch) if one is not None]
+        return places
+
+    def marks(self, labels: np.ndarray, t: int, region: Region) -> np.ndarray:
+        marks = marks_of(labels, self.sheet, t, region, self.confirmed)
+        if self.sketch is not None and self.sketch.shape.t == t:
+            mark_as_own(marks, region, self.sketch.shape)
+        return marks
 
 
 class Arrays(NamedTuple):
@@ -45,7 +61,7 @@ def read_arrays(shown: Shown) -> Arrays:
     labels, marks = np.zeros(window.shape, np.uint32), np.zeros(window.shape, np.uint8)
     for index, t in enumerate(window.frames):
         labels[index] = shown.sheet.read(t, window.region)
-        marks[index] = marks_of(labels[index], shown.sheet, t, window.region, shown.confirmed)
+        marks[index] = shown.marks(labels[index], t, window.region)
     return Arrays(labels, labels.copy(), marks)
 
 

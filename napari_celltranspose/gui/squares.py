@@ -1,4 +1,4 @@
-"""Lines over the masks: the patches' squares, the cell in question, and a stroke being drawn."""
+"""Lines over the masks: the patches' squares, and the cell in question."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from napari.utils.colormaps.standardize_color import transform_color
-from qtpy.QtCore import Qt
 
 from ..core.axes import normal_axis
 from ..core.regions import Region, without
@@ -34,42 +33,29 @@ class Squares:
         self._colours = colours_on(context.viewer)
         context.changed.connect(self.refresh)
         context.selection_changed.connect(self.refresh)
-        context.section_found.connect(self._show_section, Qt.ConnectionType.QueuedConnection)
 
-    def _show_section(self, shape: Shape, view: str) -> None:
-        """It stays until the next change, which is the whole cell."""
-        if (source := self._context.source) is not None:
-            self._draw([(line, self._colours.own) for line in _edges(source, shape, view)])
-
-    def refresh(self, stroke: np.ndarray | None = None) -> None:
-        """``stroke`` is in the image layer's coordinates."""
-        source = self._context.source
-        if source is None:
+    def refresh(self) -> None:
+        if self._context.source is None:
             self._drawn = ()
             self.lines.remove()
-        elif stroke is None:
-            self._draw([])
         else:
-            self._draw([(stroke[:, -len(source.shown_axes) :], self._colours.asked)])
+            self._draw()
 
-    def _draw(self, passing: list[tuple[np.ndarray, str]]) -> None:
-        """``passing`` lines go with the next change."""
+    def _draw(self) -> None:
         context, source = self._context, self._context.need_source()
-        # Making the layer is slow, so it is there before a stroke needs it.
-        has_masks = context.need_masks().exist
         if not self._drawn or self._drawn[0] is not source:
             self._colours = colours_on(context.viewer)
         boxes = self._boxes()
-        state = source, boxes, has_masks, context.doubt
-        if not passing and state == self._drawn:
+        state = source, boxes, context.doubt
+        if state == self._drawn:
             return
-        self._drawn = (source,) if passing else state
-        lines = list(passing)
+        self._drawn = state
+        lines = []
         for t, region, view, colour in boxes:
             lines += [(line, colour) for line in _square(source, t, region, view)]
         for part in context.doubt.parts if context.doubt else ():
-            lines += [(line, self._colours.asked) for line in _edges(source, part, "YX")]
-        if not lines and not has_masks and self.lines.layer is None:
+            lines += [(line, self._colours.asked) for line in _edges(source, part)]
+        if not lines and self.lines.layer is None:
             return
         vectors = [np.stack([line[:-1], np.diff(line, axis=0)], axis=1) for line, _ in lines]
         colours = [colour for line, colour in lines for _ in line[1:]]
@@ -101,15 +87,16 @@ def _square(source: Source, t: int, region: Region, view: str) -> list[np.ndarra
     return _placed(source, t, np.insert(corners, normal, region[normal].start, axis=1))
 
 
-def _edges(source: Source, shape: Shape, view: str) -> list[np.ndarray]:
-    """Closed lines around a shape, in each of its sections."""
+def _edges(source: Source, shape: Shape) -> list[np.ndarray]:
+    """Closed lines around a shape, in each of its planes."""
     from skimage.measure import find_contours
 
-    normal, lines = normal_axis(view), []
-    corner = [span.start - 1 for span in without(shape.region, normal)]
-    for depth, plane in enumerate(np.moveaxis(shape.mask, normal, 0), shape.region[normal].start):
+    depth, *across = shape.region
+    corner = [span.start - 1 for span in across]
+    lines = []
+    for z, plane in enumerate(shape.mask, depth.start):
         for edge in find_contours(np.pad(plane, 1), 0.5):
-            lines += _placed(source, shape.t, np.insert(edge + corner, normal, depth, axis=1))
+            lines += _placed(source, shape.t, np.insert(edge + corner, 0, z, axis=1))
     return lines
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import NamedTuple
 
 from ..core.words import counted
@@ -27,14 +26,11 @@ class Agreement(NamedTuple):
         for t, frame in sheet.checked.items():
             if sheet.found is None:
                 break
-            shared: Counter[tuple[int, int]] = Counter()
-            for chunk in frame.chunks.values():
-                shared.update(chunk.overlaps)
-            rows = sheet.found.among(t, {label for label, _ in shared})
+            rows = sheet.found.among(t, {label for label, _ in frame.overlaps})
             areas = dict(
                 zip(sheet.found.ids[rows.number].tolist(), rows.area.tolist(), strict=True)
             )
-            for (label, value), count in shared.items():
+            for (label, value), count in frame.overlaps.items():
                 if value == BACKGROUND:
                     false += count > _MOSTLY * areas[label]
                 else:

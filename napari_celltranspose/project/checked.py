@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.labels import cell_boxes
-from ..core.regions import Region, around, extent, from_ends, shared_places
+from ..core.regions import Region, around, extent, from_ends, offset, shared_places, tight_box
 from .found import Found
 
 UNCHECKED = 0
@@ -61,16 +61,20 @@ class Chunk:
     """The pixels that each found id shares with each checked value."""
 
     @classmethod
-    def of(cls, box: Region, values: np.ndarray, under: np.ndarray | None) -> Chunk:
-        ids, ends, areas = cell_boxes(labels_of(values), box)
+    def of(cls, t: int, box: Region, values: np.ndarray, found: Found | None) -> Chunk:
+        """Some of the ``values`` must be checked."""
+        filled = tight_box(values != UNCHECKED)
+        checked, place = values[filled], offset(filled, box)
+        ids, ends, areas = cell_boxes(labels_of(checked), place)
         cells = {
             label: Cell(from_ends(box), area)
             for label, box, area in zip(ids.tolist(), ends, areas.tolist(), strict=True)
         }
         overlaps = {}
-        if under is not None:
-            both = (values != UNCHECKED) & (under > 0)
-            pairs = under[both].astype(np.uint64) << 32 | values[both]
+        if found is not None:
+            under = found.read(t, place)
+            both = (checked != UNCHECKED) & (under > 0)
+            pairs = under[both].astype(np.uint64) << 32 | checked[both]
             for pair, count in zip(*np.unique(pairs, return_counts=True), strict=True):
                 overlaps[divmod(int(pair), 2**32)] = int(count)
         return cls(box, values, cells, overlaps)
@@ -107,16 +111,21 @@ class CheckedFrame:
         return cells
 
     @cached_property
+    def overlaps(self) -> Counter[tuple[int, int]]:
+        """The pixels that each found id shares with each checked value."""
+        shared: Counter[tuple[int, int]] = Counter()
+        for chunk in self.chunks.values():
+            shared.update(chunk.overlaps)
+        return shared
+
+    @cached_property
     def hidden(self) -> frozenset[int]:
         """The found cells that give way: mostly checked over, or another take on a user's cell."""
         if self.found is None or not self.chunks:
             return frozenset()
-        shared: Counter[tuple[int, int]] = Counter()
-        for chunk in self.chunks.values():
-            shared.update(chunk.overlaps)
         covered: Counter[int] = Counter()
         replaced = set(self.cells)
-        for (label, value), count in shared.items():
+        for (label, value), count in self.overlaps.items():
             covered[label] += count
             if value != BACKGROUND and count > SAME_CELL * self.cells[value].area:
                 replaced.add(label)
@@ -126,6 +135,21 @@ class CheckedFrame:
             for label, area in zip(self.found.ids[rows.number].tolist(), rows.area, strict=True)
             if label in replaced or covered[label] > SAME_CELL * area
         )
+
+    def differences(self, other: CheckedFrame) -> list[Region]:
+        """Boxes around the pixels whose checked values differ."""
+        boxes = []
+        for corner, chunk in (self.chunks | other.chunks).items():
+            if self.chunks.get(corner) is not other.chunks.get(corner):
+                differs = self.read(chunk.box) != other.read(chunk.box)
+                if differs.any():
+                    boxes.append(offset(tight_box(differs), chunk.box))
+        return boxes
+
+    def unedited(self, areas: Iterable[tuple[int, int]]) -> dict[int, Cell]:
+        """Of some ids with the areas that they once had, the cells that still have them."""
+        cells = self.cells
+        return {i: cells[i] for i, area in areas if i in cells and cells[i].area == area}
 
     def read(self, region: Region) -> np.ndarray:
         """The checked values of a region, whose slices may have steps."""

@@ -51,11 +51,9 @@ def _unseen(frame: CheckedFrame, shots: Sequence[ShotRecord]) -> list[int]:
     return [
         label
         for shot in shots
-        for label, area in shot.adopted
         if shot.t == frame.t
-        and (cell := frame.cells.get(label))
-        and cell.area == area
-        and intersect(cell.box, shot.region) != cell.box
+        for label, cell in frame.unedited(shot.adopted).items()
+        if intersect(cell.box, shot.region) != cell.box
     ]
 
 

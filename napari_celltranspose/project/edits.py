@@ -19,6 +19,7 @@ from ..core.regions import (
     intersect,
     offset,
     relative,
+    tight_box,
     without,
 )
 from .checked import BACKGROUND, SAME_CELL, UNCHECKED, as_checked
@@ -39,12 +40,8 @@ class Shape(NamedTuple):
     @classmethod
     def tight(cls, t: int, region: Region, mask: np.ndarray) -> Shape:
         """The same pixels in their bounding box. There must be one."""
-        spans = []
-        for axis in range(mask.ndim):
-            filled = np.flatnonzero(mask.any(axis=without((0, 1, 2), axis)))
-            spans.append(slice(int(filled[0]), int(filled[-1]) + 1))
-            mask = mask[(slice(None),) * axis + (spans[-1],)]
-        return cls(t, offset(tuple(spans), region), mask)
+        box = tight_box(mask)
+        return cls(t, offset(box, region), mask[box])
 
     @classmethod
     def in_section(cls, at: Location, view: str, box: Region, mask: np.ndarray) -> Shape:
@@ -94,9 +91,8 @@ def released(
     """
     frame = sheet.frame(t)
     patches = []
-    for label, area in adopted:
-        cell = frame.cells.get(label)
-        if cell and cell.area == area and not any(intersect(cell.box, box) for box in others):
+    for label, cell in frame.unedited(adopted).items():
+        if not any(intersect(cell.box, box) for box in others):
             patches.append(Patch(t, cell.box, frame.read(cell.box) == label, UNCHECKED))
     is_free = frame.read(region) == BACKGROUND
     if sheet.found is not None:

@@ -120,8 +120,7 @@ class Sheet:
                 frames[t].pop(corner, None)
                 continue
             box = tuple(slice(i, i + n) for i, n in zip(corner, new.shape, strict=True))
-            under = None if self.found is None else self.found.read(t, box)
-            frames[t][corner] = Chunk.of(box, new, under)
+            frames[t][corner] = Chunk.of(t, box, new, self.found)
         changed = {t: CheckedFrame(t, self.found, chunks) for t, chunks in frames.items()}
         checked = {t: frame for t, frame in {**self.checked, **changed}.items() if frame.chunks}
         return replace(self, checked=checked)
@@ -133,16 +132,11 @@ class Sheet:
         changes = []
         for t in self.checked.keys() | old.checked.keys():
             now, then = self.frame(t), old.frame(t)
-            chunks = set(now.chunks.values()) ^ set(then.chunks.values())
-            boxes = list({_corner(chunk.box): chunk.box for chunk in chunks}.values())
-            if chunks and self.found is not None:
+            boxes = now.differences(then)
+            if boxes and self.found is not None:
                 boxes += self.found.boxes(t, now.hidden ^ then.hidden).values()
             changes += [(t, box) for box in ([around(boxes)] if _are_near(boxes) else boxes)]
         return changes
-
-
-def _corner(box: Region) -> Corner:
-    return tuple(span.start for span in box)
 
 
 def _are_near(boxes: Collection[Region]) -> bool:

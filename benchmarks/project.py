@@ -27,6 +27,7 @@ from driver import CONTROL, LEFT, NO_BUTTON, SHIFT, Driver, loop
 
 SIZE = 30
 CELLS = 8
+CLICK = 0.06  # seconds for which a brisk click holds the button down
 LONGEST = 5  # seconds
 
 
@@ -50,8 +51,12 @@ class Frame(QObject):
 
 
 def until_drawn(ui, action, is_ready=lambda: True):
-    """Milliseconds, or NaN if the action changes nothing."""
     ui.settle()
+    return time_to_frame(ui, action, is_ready)
+
+
+def time_to_frame(ui, action, is_ready):
+    """Milliseconds, or NaN if the action changes nothing."""
     frame = Frame(ui.canvas, is_ready)
     start = time.perf_counter()
     action()
@@ -80,10 +85,12 @@ def release(ui, spot):
 def added(ui, point):
     """Add asks the network, so its times run until an outline, and the whole cell, are drawn."""
     spot, is_added = ui.screen(point), shows_other_masks(ui)
+    ui.settle()
     ui.mouse(QEvent.Type.MouseButtonPress, spot, LEFT, LEFT)
+    ui.pause(CLICK)
     outline = Frame(ui.canvas, lambda: ui.panel.canvas.shown.sketch or is_added())
     whole = Frame(ui.canvas, is_added)
-    took = until_drawn(ui, partial(release, ui, spot), is_added)
+    took = time_to_frame(ui, partial(release, ui, spot), is_added)
     if np.isnan(took):
         return took, took
     return took - 1000 * (whole.time - outline.time), took
@@ -140,7 +147,7 @@ def edits(plane, volume, folder):
         ui = Driver(napari.Viewer())
         ui.pause(0.5)
         ui.context.act(lambda: ui.panel.project_bar.open(folder / str(number)))
-        ui.settle()
+        ui.pause(0.5)
         drawing = np.median([until_drawn(ui, ui.canvas.update) for _ in range(9)])
         times = edit_times(ui)
         adding = np.nanmedian(times.pop("Add"), axis=0)

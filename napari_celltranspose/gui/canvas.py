@@ -14,7 +14,8 @@ from qtpy.QtCore import QTimer
 from ..core.errors import CellTransposeError, FileError, InputError
 from ..core.regions import Region, shared_places
 from ..project.masks import Masks
-from .context import Cell, Context
+from .brush import BrushId
+from .context import Context
 from .copies import Copies
 from .jobs import Lane
 from .layers import Slot, set_pixels
@@ -35,12 +36,12 @@ class Canvas:
         self.labels = Slot(context.viewer, "labels", "masks", opacity=0.22)
         self.marks = Slot(context.viewer, "labels", "Outlines", opacity=0.8)
         self._copies = Copies(context, self.labels)
+        self._brush_id = BrushId(context, self.labels, lambda: self.shown)
         self.shown: Shown | None = None
         self._arrays: Arrays | None = None
         self._data: Any = None
         self._style: tuple[Any, ...] = ()
         self._is_writing = False
-        self._is_id_due = True
         self._loading: Shown | None = None
         self.on_new_layer: list[Any] = []
         """Called with each layer that is made."""
@@ -48,7 +49,7 @@ class Canvas:
         self._moved = QTimer(singleShot=True, interval=_REST_MS, timeout=self.take_and_show)
         context.acting.connect(self.take_edits)
         context.changed.connect(self.refresh)
-        context.changed.connect(self._follow_selection)
+        context.changed.connect(self._brush_id.follow_selection)
 
     def follow_view(self, *_: Any) -> None:
         """The camera or a slider has moved."""
@@ -151,9 +152,8 @@ class Canvas:
             self._refill(arrays)
         else:
             self._replace(new, arrays)
-        if has_other_ids:  # the brush's id may be another cell's now
-            self._is_id_due = True
-            self._offer_new_id()
+        if has_other_ids:
+            self._brush_id.renew()
 
     def _refill(self, arrays: Arrays) -> None:
         """This takes napari half the time of new data."""
@@ -192,8 +192,7 @@ class Canvas:
             for emitter in (layer.events.paint, layer.events.data, layer.events.set_data):
                 emitter.connect(self._note_edit)
             layer.events.name.connect(self._rename)
-            layer.events.selected_label.connect(self._select)
-            layer.events.mode.connect(self._offer_new_id)
+            self._brush_id.attach(layer)
         else:
             layer.contour = 1
         for listener in self.on_new_layer:
@@ -224,25 +223,6 @@ class Canvas:
             with self._writing():
                 set_pixels(self.labels.layer, sliders, arrays.labels, place, labels)
                 set_pixels(self.marks.layer, sliders, arrays.marks, place, marks)
-
-    def _follow_selection(self) -> None:
-        layer, cell = self.labels.layer, self._context.selected
-        if self.shown is not None and layer is not None and layer.mode == "pan_zoom":
-            self._is_id_due = cell is None
-            if cell is not None:
-                with self._writing():
-                    layer.selected_label = cell.label
-
-    def _offer_new_id(self, _: Any = None) -> None:
-        """So that napari's brush starts a new cell, and not a piece of an old one.
-
-        This waits until one of napari's tools is taken up, as a new id makes it compile shaders.
-        """
-        layer = self.labels.layer
-        if self._is_id_due and self.shown is not None and layer.mode != "pan_zoom":
-            self._is_id_due = False
-            with self._writing():
-                layer.selected_label = self.shown.masks.new_id()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -281,8 +261,7 @@ class Canvas:
             for emitter in (layer.events.paint, layer.events.data, layer.events.set_data):
                 emitter.disconnect(self._note_edit)
             layer.events.name.disconnect(self._rename)
-            layer.events.selected_label.disconnect(self._select)
-            layer.events.mode.disconnect(self._offer_new_id)
+            self._brush_id.detach(layer)
         self.labels.release()
         self.shown = None
         return layer
@@ -297,16 +276,3 @@ class Canvas:
         if not self._is_writing and self.labels.layer is not None:
             context, name = self._context, self.labels.layer.name.removesuffix(" (in view)")
             context.act(lambda: context.project.rename(context.objects, name))
-
-    def _select(self, _: Any) -> None:
-        layer, shown = self.labels.layer, self.shown
-        if not self._is_writing and layer is not None and shown is not None:
-            t = shown.source.nearest(self._context.viewer.dims.point).t
-            label = int(layer.selected_label)
-            self._is_id_due = False
-            if not shown.window.is_whole and label == layer.data.max() + 1:
-                label = shown.masks.new_id()  # napari's "new label" knows only the ids in view
-                with self._writing():
-                    layer.selected_label = label
-            self._context.selected = Cell(t, label) if shown.sheet.boxes(t, [label]) else None
-            self._context.selection_changed.emit()

@@ -56,6 +56,8 @@ class Context(QObject):
     selection_changed = Signal()
     shot_chosen = Signal(object)
     cancelled = Signal()
+    switched = Signal()
+    """Another project was opened."""
     said = Signal(str, bool)
     _due = Signal()
     """The project or a job changed, in any thread."""
@@ -124,6 +126,7 @@ class Context(QObject):
         self.jobs.stop_all()
         self.project.close()
         self._use(project)
+        self.switched.emit()
 
     def close(self) -> None:
         if not self.is_closed:

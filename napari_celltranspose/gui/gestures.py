@@ -109,6 +109,8 @@ class Gestures:
             return
         self._context.acting.emit()
         is_3d = viewer.dims.ndisplay == 3
+        if self.tool == "Add" and not is_3d:
+            self._expect_add(source, event.position)
         shift = "Shift" in event.modifiers
         drags = TOOLS[self.tool].drags or (self.tool == "Pick" and shift)
         drawing = drags and not is_3d
@@ -136,6 +138,11 @@ class Gestures:
             self._context.finish(lambda: self._click_in_3d(source, path[0], ray))
         elif drawing or not moved:
             self._context.finish(lambda: self._apply(path if moved else path[:1], shift))
+
+    def _expect_add(self, source: Source, position: Any) -> None:
+        masks, at = self._context.need_masks(), source.nearest(position)
+        if not masks.sheet.label_at(at):
+            self.outliner.expect_add(masks, at, self._context.view)
 
     def _click_in_3d(self, source: Source, position: Any, ray: dict[str, Any]) -> None:
         if not TOOLS[self.tool or ""].works_in_3d:

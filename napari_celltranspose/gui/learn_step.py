@@ -28,7 +28,6 @@ class LearnStep(QWidget):
         super().__init__()
         self._context = context
         self._checkpoints = cellpose_models()
-        self._project = context.project
         self.switch = QCheckBox("Learn as I correct")
         self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.switch.setToolTip(
@@ -58,14 +57,12 @@ class LearnStep(QWidget):
         picker = row(self.models, self.open, self.save)
         picker.layout().setStretch(0, 3)
         column(self, heading("2  Learn"), row(self.switch, self.adapt), self.outcome, picker)
+        context.switched.connect(lambda: self.outcome.show_text(""))
         live.judged.connect(self.outcome.show_text)
         context.changed.connect(self.refresh)
 
     def refresh(self) -> None:
         context, record = self._context, self._context.objects.record
-        if context.project is not self._project:
-            self._project = context.project
-            self.outcome.show_text("")
         self.switch.setChecked(record.is_live)
         has_lessons = context.objects.checked_digest()
         self.adapt.block(not has_lessons and "Pick or correct a cell first.", context.why_wait)

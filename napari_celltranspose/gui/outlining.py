@@ -50,7 +50,18 @@ class Outliner:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._offer: _Offer | None = None
+        self._last: tuple[object, Click] | None = None
+        """The last click and all that it depends on, so that a release can use its press's work."""
         self._answered = threading.Event()
+
+    def expect_add(self, masks: Masks, at: Location, view: str) -> None:
+        """Begin while the mouse button is still down, which is about as long as this takes."""
+        self._context.jobs.start(
+            Lane.CLICK,
+            "Outlining",
+            lambda _: self._click(masks, at, view).quick_outlines,
+            failed=lambda _: None,  # a click will fail again, and a drag wanted no outline
+        )
 
     def add(self, masks: Masks, at: Location, view: str) -> None:
         self._outline(
@@ -175,7 +186,7 @@ class Outliner:
         take: Take,
     ) -> None:
         def work(monitor: Monitor) -> tuple[_Offer, Shape]:
-            click = _click(masks, at, view)
+            click = self._click(masks, at, view)
             outlines = cycle(find(click))
             best = next(outlines)
             offer = _Offer(masks, click, outlines, take, best)
@@ -188,7 +199,9 @@ class Outliner:
 
         self._run(work, done)
 
-    def _whole_cell(self, masks: Masks, click: Click, outline: Candidate, monitor: Monitor) -> Shape:
+    def _whole_cell(
+        self, masks: Masks, click: Click, outline: Candidate, monitor: Monitor
+    ) -> Shape:
         """In a volume this takes a while, so the clicked section is drawn meanwhile."""
         if click.has_depth:
             self._context.show_sketch(masks, click.flat_cell(outline))
@@ -217,10 +230,13 @@ class Outliner:
         self._context.jobs.start(Lane.CLICK, "Outlining", answer, reply)
         self._answered.wait(_PATIENCE)
 
+    def _click(self, masks: Masks, at: Location, view: str) -> Click:
+        """This imports torch, so it is for workers."""
+        recipe = masks.objects.recipe()
+        recipe.model()
+        from ..project.proposals import Click
 
-def _click(masks: Masks, at: Location, view: str) -> Click:
-    """This imports torch, so it is for workers."""
-    masks.objects.recipe().model()
-    from ..project.proposals import Click
-
-    return Click.on(masks, at, view)
+        situation = masks.sheet, masks.image.record, recipe, at, view
+        if self._last is None or self._last[0] != situation:
+            self._last = situation, Click.on(masks, at, view)
+        return self._last[1]

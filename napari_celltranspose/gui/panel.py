@@ -36,6 +36,8 @@ from .study import Study
 from .toolbar import ToolBar
 from .widgets import Button, IconButton, Note, column, heading, row
 
+_LOOK_MS = 300  # for the window to be drawn before the model is loaded
+
 
 class Panel(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -62,10 +64,11 @@ class Panel(QWidget):
         self._hookup = Hookup()
         self._window: QWidget = self
         self._layers_changed = QTimer(self, singleShot=True, interval=0, timeout=self._sync)
+        self._arrived = QTimer(self, singleShot=True, interval=_LOOK_MS, timeout=self._warm_up)
         self._lay_out()
         self._connect()
         self._attach()
-        QTimer.singleShot(300, self._warm_up)
+        self._arrived.start()
 
     def _lay_out(self) -> None:
         fold = QCollapsible("Settings")
@@ -100,6 +103,7 @@ class Panel(QWidget):
     def _connect(self) -> None:
         context = self.context
         context.changed.connect(self.refresh)
+        context.switched.connect(self._arrived.start)
         self.learn_step.model_changed.connect(self.segment_step.follow_model)
         self.segment_step.study_started.connect(self.results.show)
         self.segment_step.study_done.connect(self.review_step.sort)

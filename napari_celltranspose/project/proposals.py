@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -75,13 +76,18 @@ class Click:
         A convincing outline at the known size comes first. The other sizes are then tried only if
         the next one is asked for.
         """
-        quick = self.outlines_at([self.typical_size])[:1] if self.typical_size else []
-        first = [outline for outline in quick if outline.is_convincing and self._is_free(outline)]
+        first = self.quick_outlines
         yield from first
         others = [outline for outline in self.outlines() if self._is_free(outline)]
         if not first and not others:
             raise InputError("No cell was found there. Draw around it.")
         yield from (outline for outline in others if not any(map(outline.is_like, first)))
+
+    @cached_property
+    def quick_outlines(self) -> list[Candidate]:
+        """The one at the known size, if it is convincing and free."""
+        found = self.outlines_at([self.typical_size])[:1] if self.typical_size else []
+        return [outline for outline in found if outline.is_convincing and self._is_free(outline)]
 
     def outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
         known = self.model.info.channel_count is not None

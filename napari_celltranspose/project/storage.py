@@ -10,8 +10,9 @@ import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from pydantic import ValidationError
@@ -28,6 +29,7 @@ from .sheet import Place, Sheet
 
 DATABASE = "project.sqlite"
 _SHEETS_KEPT = 8
+_RECORDS_KEPT = 256
 _POLL = 0.05  # seconds between checks for cancelling
 R = TypeVar("R", bound=Record)
 
@@ -98,8 +100,7 @@ class Storage:
 
     def _parsed(self, key: str, text: bytes, kind: type[R]) -> R:
         try:
-            # A file's name need not be valid Unicode, which pydantic's own JSON insists on.
-            return kind.model_validate(json.loads(text))
+            return cast(R, _record(text, kind))
         except (ValidationError, ValueError) as error:
             raise FileError(
                 f"The entry {key} of {self.db.path} is damaged. Open a copy of the project."
@@ -242,6 +243,12 @@ class Storage:
             self._sheets.pop(pair, None)
             if self.db.get(pair.key("summary")):
                 self.summarise(pair)
+
+
+@lru_cache(_RECORDS_KEPT)
+def _record(text: bytes, kind: type[Record]) -> Record:
+    # A file's name need not be valid Unicode, which pydantic's own JSON insists on.
+    return kind.model_validate(json.loads(text))
 
 
 def _with_saved(sheet: Sheet, saved: dict[str, bytes | None]) -> Sheet:

@@ -1,11 +1,18 @@
 """The canvas and its tools, in a real window, with real mouse events."""
 
+import threading
+
 import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-from driver import CONTROL, SHIFT, loop
+from driver import CONTROL, LEFT, NO_BUTTON, SHIFT, loop
 from phantoms import ap50, centres, iou, nuclei
+from qtpy.QtCore import QEvent
+
+from napari_celltranspose.gui.jobs import Lane
+from napari_celltranspose.gui.trail import Trail
+from napari_celltranspose.project.proposals import Click
 
 
 def test_a_pick_outlines_its_patch_and_checks_only_its_cell(ui, cells):
@@ -58,6 +65,47 @@ def test_every_gesture_with_undo(segmented, cells):
     ui.key("E", SHIFT)
     ui.click((5, 5))
     assert [shot.confirmed for shot in ui.masks.shots()] == [True]
+
+
+def test_a_line_follows_a_drag_until_the_release(segmented):
+    ui = segmented
+    ui.use("Split")
+    ui.mouse(QEvent.Type.MouseButtonPress, ui.screen((3, 3)), LEFT, LEFT)
+    ui.mouse(QEvent.Type.MouseMove, ui.screen((3, 60)), NO_BUTTON, LEFT)
+    ui.pause(0.05)
+    assert ui.canvas.findChild(Trail).isVisible()
+    ui.mouse(QEvent.Type.MouseButtonRelease, ui.screen((3, 60)), LEFT, NO_BUTTON)
+    ui.settle()
+    assert not any(trail.isVisible() for trail in ui.canvas.findChildren(Trail))
+
+
+def test_panning_with_add_in_hand_adds_nothing(segmented, cells):
+    ui, point = segmented, centres(cells[1])[0]
+    ui.masks.delete(point)
+    ui.use("Add")
+    ui.drag([point, np.add(point, 30)])
+    assert not ui.cell(point).any()
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_a_3d_cells_section_is_drawn_while_the_rest_is_sought(ui, monkeypatch, is_cancelled):
+    image, labels = nuclei((14, 60, 90), 20, steps=(2, 1, 1))
+    ui.show(image, scale=(2, 1, 1))
+    z, y, x = centres(labels)[0]
+    ui.viewer.dims.set_point(0, 2 * z)
+    go_on, seek = threading.Event(), Click.whole_cell
+    monkeypatch.setattr(Click, "whole_cell", lambda *args: go_on.wait(60) and seek(*args))
+    ui.use("Add")
+    ui.drag([(y, x)], settle=False)
+    ui.wait(lambda: ui.layer is not None)
+    assert np.flatnonzero(ui.marked_as_own().any(axis=(1, 2))).tolist() == [z]
+    assert not ui.labels().any()
+    if is_cancelled:
+        ui.context.jobs.cancel(Lane.CLICK)
+    go_on.set()
+    ui.settle()
+    assert np.array_equal(ui.marked_as_own(), ui.labels() > 0)
+    assert ui.masks.count == (0 if is_cancelled else 1)
 
 
 def test_a_transformed_layer(ui, cells):

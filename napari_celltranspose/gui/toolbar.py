@@ -60,16 +60,13 @@ class ToolBar(QWidget):
         )
         context.changed.connect(self.refresh)
 
-    def set_tool(self, name: str | None) -> None:
-        """Choose a tool; choosing it again gives the mouse back to napari."""
+    def set_tool(self, name: str) -> None:
+        """Take up a tool, in place of any of napari's."""
         active = self._context.viewer.layers.selection.active
-        is_borrowed = active is not None and active.mode != "pan_zoom"
-        if is_borrowed:
+        if active is not None and active.mode != "pan_zoom":
             active.mode = "pan_zoom"
-        elif name == self._gestures.tool and name != "Pick":
-            name = None
         self._gestures.use(name)
-        self._context.say(TOOLS[name].help if name else "")
+        self._context.say(TOOLS[name].help)
 
     def _take_brush(self) -> None:
         masks = self._context.need_masks()

@@ -79,6 +79,14 @@ def test_a_line_follows_a_drag_until_the_release(segmented):
     assert not any(trail.isVisible() for trail in ui.canvas.findChildren(Trail))
 
 
+def test_a_tools_key_pressed_twice_keeps_the_tool(segmented, cells):
+    ui, point = segmented, centres(cells[1])[0]
+    ui.key("D", SHIFT)
+    ui.key("D", SHIFT)
+    ui.click(point)
+    assert not ui.cell(point).any()
+
+
 def test_panning_with_add_in_hand_adds_nothing(segmented, cells):
     ui, point = segmented, centres(cells[1])[0]
     ui.masks.delete(point)

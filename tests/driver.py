@@ -7,6 +7,7 @@ from qtpy.QtCore import QEvent, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QWidget
+from scipy import ndimage
 
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 
@@ -60,7 +61,8 @@ class Driver:
     def marked_as_own(self):
         layer = self.panel.canvas.marks.layer
         red, green, blue, _ = np.moveaxis(layer.colormap.map(layer.data), -1, 0)
-        return green > np.maximum(red, blue)
+        is_own = green > np.maximum(red, blue)
+        return ndimage.binary_fill_holes(is_own) if is_own.ndim == 2 else is_own
 
     def table(self):
         self.press(self.panel.review_step.results)

@@ -173,10 +173,12 @@ class Canvas:
             self._data = source.spread(arrays.labels, "TZYX")
             layers = [
                 self.labels.show(self._data, transform, self._name(new)),
-                self.marks.show(source.spread(arrays.marks, "TZYX"), transform),
+                self.marks.show(source.spread(arrays.outlines, "TZYX"), transform),
             ]
             layers[0].editable = not window.is_thinned
             layers[1].editable = False
+            if layers[1].contour != (contour := 0 if new.draws_edges else 1):
+                layers[1].contour = contour
         for layer in layers:
             if layer not in earlier:
                 self._prepare(layer, is_labels=layer == layers[0])
@@ -193,8 +195,6 @@ class Canvas:
                 emitter.connect(self._note_edit)
             layer.events.name.connect(self._rename)
             self._brush_id.attach(layer)
-        else:
-            layer.contour = 1
         for listener in self.on_new_layer:
             listener(layer)
 
@@ -219,10 +219,11 @@ class Canvas:
             is_painted = arrays.labels[place] != arrays.saved[place]
             arrays.saved[place] = new.sheet.read(t, region)[None]
             labels = np.where(is_painted, arrays.labels[place], arrays.saved[place])
-            marks = new.marks(arrays.saved[place][0], t, region)[None]
+            arrays.marks[place] = new.marks(arrays.saved[place][0], t, region)[None]
+            near, outlines = new.outlines_near(arrays.marks, place)
             with self._writing():
                 set_pixels(self.labels.layer, sliders, arrays.labels, place, labels)
-                set_pixels(self.marks.layer, sliders, arrays.marks, place, marks)
+                set_pixels(self.marks.layer, sliders, arrays.outlines, near, outlines)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -80,6 +80,17 @@ def marks_of(
     return marks
 
 
+def hollow(marks: np.ndarray) -> np.ndarray:
+    """Only the pixels on each mark's edge, in the last two axes."""
+    middle = marks[..., 1:-1, 1:-1]
+    is_edge = middle != marks[..., :-2, 1:-1]
+    for neighbours in (marks[..., 2:, 1:-1], marks[..., 1:-1, :-2], marks[..., 1:-1, 2:]):
+        is_edge |= middle != neighbours
+    edges = marks.copy()
+    edges[..., 1:-1, 1:-1] *= is_edge
+    return edges
+
+
 def mark_as_own(marks: np.ndarray, region: Region, shape: Shape) -> None:
     if places := shared_places(region, shape.region):
         here, there = places

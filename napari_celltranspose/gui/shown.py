@@ -10,13 +10,13 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.labels import as_labels
-from ..core.regions import Region
+from ..core.regions import Region, grown, relative
 from ..project import edits
 from ..project.found import check_ids
 from ..project.masks import Masks
 from ..project.sheet import Sheet
 from .context import Sketch
-from .marks import mark_as_own, marks_of
+from .marks import hollow, mark_as_own, marks_of
 from .sources import Source
 from .window import Window
 
@@ -45,6 +45,19 @@ class Shown(NamedTuple):
             mark_as_own(marks, region, self.sketch.shape)
         return marks
 
+    @property
+    def draws_edges(self) -> bool:
+        """napari finds those of a volume's section. For a large plane that would stall the window."""
+        return self.source.image.shape[0] == 1
+
+    def outlines(self, marks: np.ndarray) -> np.ndarray:
+        return hollow(marks) if self.draws_edges else marks.copy()
+
+    def outlines_near(self, marks: np.ndarray, place: Region) -> tuple[Region, np.ndarray]:
+        """Where the outlines depend on the marks of a place, and what they are there."""
+        near, seen = (grown(place, (0, 0, n, n), marks.shape) for n in (1, 2))
+        return near, self.outlines(marks[seen])[relative(near, seen)]
+
 
 class Arrays(NamedTuple):
     """(T, Z, Y, X) arrays over a window."""
@@ -54,6 +67,8 @@ class Arrays(NamedTuple):
     saved: np.ndarray
     """What the project had there, to tell their edits by."""
     marks: np.ndarray
+    outlines: np.ndarray
+    """The data of the marks' layer."""
 
 
 def read_arrays(shown: Shown) -> Arrays:
@@ -62,7 +77,7 @@ def read_arrays(shown: Shown) -> Arrays:
     for index, t in enumerate(window.frames):
         labels[index] = shown.sheet.read(t, window.region)
         marks[index] = shown.marks(labels[index], t, window.region)
-    return Arrays(labels, labels.copy(), marks)
+    return Arrays(labels, labels.copy(), marks, shown.outlines(marks))
 
 
 def save_edits(shown: Shown, labels: np.ndarray, saved: np.ndarray) -> None:

@@ -28,7 +28,7 @@ _MOST_OLD = 20  # shots of the corrections that the model has had
 _UNLABELLED = 6
 _NEW_IN_A_BURST = 10  # corrections; with more, as after an undo of an early one, it is longer
 _LONGEST = 3  # times the usual steps
-_VIEWS = 3
+_MOST_NEW = 3 * _NEW_IN_A_BURST  # shots; a correction in a volume gives three
 _SPECK = 0.3  # cell sizes
 
 
@@ -42,54 +42,67 @@ def taught(
     monitor: Monitor,
 ) -> Model:
     """``start``, which comes from ``origin``, after one burst. It has had the ``known`` lessons."""
+    size = _reference_size(objects, lessons)
+    unknown = [lesson for lesson in lessons if lesson.key not in known]
+    length = _length(unknown)
     rng = np.random.default_rng(seed)
-    recipe, size = objects.recipe(), _reference_size(objects, lessons)
-    shuffled = [lessons[index] for index in rng.permutation(len(lessons))]
-
-    def chosen(are_patches: bool, are_known: bool) -> list[Lesson]:
-        kind = [one for one in shuffled if (one.patch is not None) == are_patches]
-        return [one for one in kind if (one.key in known) == are_known]
-
-    def read(some: Sequence[Lesson], most: int) -> list[Shot]:
-        each = monitor.part(0, 0).each(some)
-        shots = (shot for one, _ in each for shot in objects.book.read(one, recipe, size))
-        return list(islice(shots, most))
-
-    new_patches = chosen(are_patches=True, are_known=False)
-    new = chosen(are_patches=False, are_known=False)
-    had = chosen(are_patches=False, are_known=True)
-    length = np.clip(max(len(new_patches), math.ceil(len(new) / _NEW_IN_A_BURST)), 1, _LONGEST)
-    groups = [
-        read(new_patches, _MOST_PATCHES),
-        read(chosen(are_patches=True, are_known=True), _MOST_PATCHES),
-        read(new, _VIEWS * length * _NEW_IN_A_BURST),
-        read([one for one in had if not _is_speck(one, size)], _MOST_OLD),
-    ]
-    if not any(groups):
-        raise InputError(
-            "Nothing can be learned, as the corrected images are missing or too small."
-        )
-    groups.append(objects.book.unlabelled(lessons, recipe, size, rng, _UNLABELLED))
-    shots = [shot for group in groups for shot in group]
-    if recipe.record.given_size or not any(shot.cell_size for shot in shots):
+    chosen = _chosen(objects, lessons, known, size, length, rng, monitor.part(0, 0))
+    shots = chosen.shots
+    if objects.recipe().record.given_size or not any(shot.cell_size for shot in shots):
         shots = [replace(shot, cell_size=size) for shot in shots]
     shots, info = prepare(shots, origin.predictor, origin.info, by_complete=True)
     assert info.cell_size is not None
+    ready = chosen.with_shots(shots)
+    return Model(burst(start.predictor, ready, info.cell_size, length * STEPS, seed, monitor), info)
 
-    rest = iter(shots)
-    fresh_patches, old_patches, fresh, old, unlabelled = (
-        list(islice(rest, len(g))) for g in groups
+
+def _length(new: Sequence[Lesson]) -> int:
+    """How many times the usual steps some new lessons take."""
+    patches = sum(lesson.patch is not None for lesson in new)
+    wanted = max(1, patches, math.ceil((len(new) - patches) / _NEW_IN_A_BURST))
+    return min(wanted, _LONGEST)
+
+
+def _chosen(
+    objects: StoredObjects,
+    lessons: Sequence[Lesson],
+    known: Collection[str],
+    size: float | None,
+    length: int,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Lessons:
+    """The shots of the new lessons, of some old ones, and of some unlabelled places."""
+    recipe = objects.recipe()
+    shuffled = [lessons[index] for index in rng.permutation(len(lessons))]
+    new = [lesson for lesson in shuffled if lesson.key not in known]
+    old = [lesson for lesson in shuffled if lesson.key in known and not _is_speck(lesson, size)]
+
+    def read(some: Sequence[Lesson], most: int) -> list[Shot]:
+        shots = (s for one, _ in monitor.each(some) for s in objects.book.read(one, recipe, size))
+        return list(islice(shots, most))
+
+    new_patches = read([one for one in new if one.patch], _MOST_PATCHES)
+    old_patches = read([one for one in old if one.patch], _MOST_PATCHES)
+    new_corrections = read([one for one in new if one.correction], length * _MOST_NEW)
+    old_corrections = read([one for one in old if one.correction], _MOST_OLD)
+    if not (new_patches or old_patches or new_corrections or old_corrections):
+        raise InputError(
+            "Nothing can be learned, as the corrected images are missing or too small."
+        )
+    return Lessons(
+        patches=new_patches + old_patches,
+        corrections=new_corrections + old_corrections,
+        new=new_patches + new_corrections,
+        unlabelled=objects.book.unlabelled(lessons, recipe, size, rng, _UNLABELLED),
+        learned=len(known),
     )
-    parts = Lessons(
-        fresh_patches + old_patches, fresh + old, fresh_patches + fresh, unlabelled, len(known)
-    )
-    return Model(burst(start.predictor, parts, info.cell_size, length * STEPS, seed, monitor), info)
 
 
 def _is_speck(lesson: Lesson, cell_size: float | None) -> bool:
     """Such a correction is learned once. Practising it again and again gives false specks."""
-    assert lesson.correction is not None
-    return lesson.correction.area < (_SPECK * (cell_size or 0)) ** 2
+    correction = lesson.correction
+    return correction is not None and correction.area < (_SPECK * (cell_size or 0)) ** 2
 
 
 def _reference_size(objects: StoredObjects, lessons: Sequence[Lesson]) -> float | None:

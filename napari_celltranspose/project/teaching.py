@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import InputError
+from ..core.errors import Cancelled, InputError
 from ..core.progress import Monitor
 from ..core.regions import intersect
 from ..core.shots import Shot
@@ -14,6 +14,7 @@ from ..model import Model
 from . import history
 from .learning import taught
 from .lessons import Lesson
+from .records import ModelRecord, ShotRecord
 
 if TYPE_CHECKING:
     from .objects import Objects
@@ -39,7 +40,7 @@ def learn(objects: Objects, monitor: Monitor) -> None:
         model = objects.files.get(record.models[start])
         seed = _next_number(objects), len(lessons)
         model = taught(objects, objects.origin(), model, lessons, known, seed, monitor)
-        _keep(objects, model, lessons, digest, is_from_burst=True)
+        _keep(objects, record.models[record.model], model, lessons, digest, is_from_burst=True)
     elif digest != record.settled:
         objects.change(settled=digest)
     else:
@@ -47,9 +48,10 @@ def learn(objects: Objects, monitor: Monitor) -> None:
 
 
 def adapt(objects: Objects, options: dict[str, Any]) -> None:
+    before = objects.recipe().record
     digest, lessons = objects.checked_digest(), objects.book.lessons()
     model = full_run(objects, objects.origin(), objects.shots, lessons, options)
-    _keep(objects, model, lessons, digest, is_from_burst=False)
+    _keep(objects, before, model, lessons, digest, is_from_burst=False)
 
 
 def full_run(
@@ -61,7 +63,8 @@ def full_run(
 ) -> Model:
     """Adapt to the shots, then learn the other lessons. ``options`` are as for `Model.adapt`."""
     model = base
-    known = {lesson.key for lesson in lessons if _is_in_a_shot(objects, lesson)}
+    squares = objects.shot_store.records()
+    known = {lesson.key for lesson in lessons if _is_in_a_shot(lesson, squares)}
     has_others = len(known) < len(lessons)
     if not shots and not has_others:
         raise InputError(_NOTHING)
@@ -78,10 +81,11 @@ def full_run(
     return model
 
 
-def _is_in_a_shot(objects: Objects, lesson: Lesson) -> bool:
-    one = lesson.correction
-    shots = objects.shot_store.records(lesson.image)
-    return one is None or any(shot.t == one.t and intersect(shot.region, one.box) for shot in shots)
+def _is_in_a_shot(lesson: Lesson, shots: Sequence[ShotRecord]) -> bool:
+    if lesson.correction is None:
+        return True
+    squares = (shot.region for shot in shots if (shot.image, shot.t) == (lesson.image, lesson.t))
+    return any(intersect(square, lesson.correction.box) for square in squares)
 
 
 def _next_number(objects: Objects) -> int:
@@ -89,14 +93,23 @@ def _next_number(objects: Objects) -> int:
 
 
 def _keep(
-    objects: Objects, model: Model, lessons: Sequence[Lesson], digest: str, is_from_burst: bool
+    objects: Objects,
+    before: ModelRecord,
+    model: Model,
+    lessons: Sequence[Lesson],
+    digest: str,
+    is_from_burst: bool,
 ) -> None:
+    """Use ``model`` in place of ``before``, unless the user has meanwhile chosen another."""
     patches = sum(lesson.patch is not None for lesson in lessons)
     parts = {"patch": patches, "correction": len(lessons) - patches}
     taught_by = ", ".join(counted(count, noun) for noun, count in parts.items() if count)
     new = objects.files.keep(model, "")
     with objects.storage.db.transaction():
         now, number = objects.recipe().record, _next_number(objects)
+        if now.file != before.file:
+            objects.files.discard(new)
+            raise Cancelled("Another model was chosen while this one was learning.")
         new = new.changed(
             title=f"{number}: {taught_by}" + ("" if is_from_burst else ", by Adapt"),
             number=number,

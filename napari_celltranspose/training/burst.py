@@ -44,6 +44,20 @@ class Lessons(NamedTuple):
     learned: int
     """How many patches and corrections it has had."""
 
+    @property
+    def shots(self) -> list[Shot]:
+        return [*self.patches, *self.corrections, *self.unlabelled]
+
+    def with_shots(self, shots: Sequence[Shot]) -> Lessons:
+        """The same lessons, with another version of each of ``shots``."""
+        other = dict(zip(self.shots, shots, strict=True))
+        return self._replace(
+            patches=[other[shot] for shot in self.patches],
+            corrections=[other[shot] for shot in self.corrections],
+            new=[other[shot] for shot in self.new],
+            unlabelled=[other[shot] for shot in self.unlabelled],
+        )
+
 
 def burst(
     teacher: Predictor,
@@ -54,16 +68,17 @@ def burst(
     monitor: Monitor,
 ) -> FlowNetwork:
     """A copy of the teacher's network, with the running average of its weights over some steps."""
-    checked, settings = [*lessons.patches, *lessons.corrections], AdaptSettings()
-    shots = [*checked, *lessons.unlabelled]
-    made = examples_of(shots, cell_size, teacher, monitor.part(0, 0), guessing=_GUESSING)
-    examples = dict(zip(shots, made, strict=True))
+    settings = AdaptSettings()
+    checked = [*lessons.patches, *lessons.corrections]
+    made = examples_of(lessons.shots, cell_size, teacher, monitor.part(0, 0), guessing=_GUESSING)
+    examples = dict(zip(lessons.shots, made, strict=True))
     pace = _SETTLING / max(lessons.learned, _SETTLING)
 
     def train(device: torch.device) -> FlowNetwork:
         network, how = trainee(teacher.network, checked, cell_size, settings, device)
         rng = np.random.default_rng(seed)
-        groups = lessons.patches, lessons.corrections, lessons.new, lessons.unlabelled
+        usual = lessons.patches or lessons.unlabelled
+        groups = usual, lessons.corrections, lessons.new, lessons.unlabelled
         sources = [_shuffled(rng, group or checked) for group in groups]
 
         def loss_at(_step: int) -> Tensor:

@@ -11,6 +11,7 @@ from phantoms import ap50, centres, iou, nuclei
 from qtpy.QtCore import QEvent
 
 from napari_celltranspose.gui.jobs import Lane
+from napari_celltranspose.gui.shown import read_arrays
 from napari_celltranspose.gui.trail import Trail
 from napari_celltranspose.project.proposals import Click
 
@@ -55,6 +56,9 @@ def test_every_gesture_with_undo(segmented, cells):
     painted = ui.cell(other)
     assert 20 < painted.sum() < 100
     assert ui.masks.table()["corrected"].sum() == 2
+    canvas = ui.panel.canvas
+    assert np.array_equal(canvas.marks.layer.data, read_arrays(canvas.shown).outlines[0, 0])
+    assert canvas.marks.layer.data[y, x] == 0
     for _ in range(5):
         ui.key("Z", CONTROL)
     assert np.array_equal(ui.labels(), start)

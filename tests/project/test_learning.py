@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from phantoms import centres, nuclei
+from scipy import ndimage
 
 from napari_celltranspose import Cancelled, InputError, Project
 from napari_celltranspose.project import history, picking
@@ -36,6 +37,33 @@ def test_a_split_is_a_border(masks, cells):
     (shot,), _ = shots_of(masks.objects)
     assert np.array_equal(shot.known, shot.labels > 0)
     assert (shot.labels[:-1] * shot.labels[1:] == 2).sum() > 15
+
+
+def test_the_slivers_around_a_cell_that_was_drawn_anew_are_one_correction(masks, cells):
+    point = centres(cells[1])[0]
+    old = masks.labels[:] == masks.labels[point]
+    masks.delete(point)
+    notches = old & ~ndimage.binary_erosion(old) & (np.indices(old.shape).sum(axis=0) % 5 == 0)
+    masks.draw(old & ~notches)
+    assert ndimage.label(notches)[1] > 5
+    assert len(masks.objects.book.lessons()) == 2
+
+
+def test_a_line_of_one_pixel_is_no_lesson(masks):
+    masks.draw(np.ones((1, 9), bool), (2, 2))
+    assert masks.objects.learn().digest == masks.objects.origin().with_settings(30).digest
+    assert not masks.objects.has_news
+
+
+def test_a_model_that_is_chosen_during_a_burst_stays(project, masks, cells):
+    objects, points = masks.objects, centres(cells[1])
+    masks.delete(points[0])
+    objects.learn()
+    masks.delete(points[1])
+    with pytest.raises(Cancelled):
+        objects.learn(progress=lambda _: objects.choose(0))
+    assert objects.record.model == 0
+    assert len(list(project.storage.folder.glob("models/*"))) == 1
 
 
 def test_a_3d_cell_teaches_three_views_but_one_only_seen_in_a_patch_does_not(project):

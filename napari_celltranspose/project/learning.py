@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.model_info import ModelInfo
 from ..core.progress import Monitor
 from ..core.shots import Shot
 from ..model import Model
@@ -18,7 +19,6 @@ from ..training.burst import STEPS, Lessons, burst
 from ..training.prepare import prepare
 from .lessons import Lesson
 from .records import MasksRecord
-from .storage import Pair
 
 if TYPE_CHECKING:
     from .stored_objects import StoredObjects
@@ -42,18 +42,31 @@ def taught(
     monitor: Monitor,
 ) -> Model:
     """``start``, which comes from ``origin``, after one burst. It has had the ``known`` lessons."""
-    size = _reference_size(objects, lessons)
+    size = _reference_size(objects)
     unknown = [lesson for lesson in lessons if lesson.key not in known]
     length = _length(unknown)
     rng = np.random.default_rng(seed)
     chosen = _chosen(objects, lessons, known, size, length, rng, monitor.part(0, 0))
     shots = chosen.shots
-    if objects.recipe().record.given_size or not any(shot.cell_size for shot in shots):
+    given_size = objects.recipe().record.given_size
+    is_size_known = given_size or any(shot.cell_size for shot in shots)
+    if given_size or not is_size_known:
         shots = [replace(shot, cell_size=size) for shot in shots]
     shots, info = prepare(shots, origin.predictor, origin.info, by_complete=True)
     assert info.cell_size is not None
     ready = chosen.with_shots(shots)
-    return Model(burst(start.predictor, ready, info.cell_size, length * STEPS, seed, monitor), info)
+    network = burst(start.predictor, ready, info.cell_size, length * STEPS, seed, monitor)
+    return Model(network, info if is_size_known else _with_size_of(origin.info, info))
+
+
+def _with_size_of(origin: ModelInfo, info: ModelInfo) -> ModelInfo:
+    """Without a typical cell to go by, the size is found for each image as it was before."""
+    return replace(
+        info,
+        cell_size=origin.cell_size,
+        pixel_size=origin.pixel_size,
+        size_from_shots=origin.size_from_shots,
+    )
 
 
 def _length(new: Sequence[Lesson]) -> int:
@@ -105,8 +118,13 @@ def _is_speck(lesson: Lesson, cell_size: float | None) -> bool:
     return correction is not None and correction.area < (_SPECK * (cell_size or 0)) ** 2
 
 
-def _reference_size(objects: StoredObjects, lessons: Sequence[Lesson]) -> float | None:
-    """Corrected cells are seldom typical, so their own size is the last resort."""
-    masks = objects.storage.get(Pair(objects.id, lessons[0].image).key("masks"), MasksRecord)
-    given = objects.recipe().record.given_size
-    return given or objects.shot_store.typical_size() or masks.cell_size
+def _reference_size(objects: StoredObjects) -> float | None:
+    """The user's, the shots', or that at which the images were segmented.
+
+    Corrected cells are seldom typical, so their own size is the last resort.
+    """
+    if size := objects.recipe().record.given_size or objects.shot_store.typical_size():
+        return size
+    records = objects.storage.all(f"masks/{objects.id}/", MasksRecord).values()
+    sizes = [record.cell_size for record in records if record.cell_size]
+    return float(np.median(sizes)) if sizes else None

@@ -40,7 +40,10 @@ _CONVINCING_ERROR = 0.15
 _CONVINCING_SIZE = 0.5  # the logarithm of an outline's size over the one that was assumed
 _CONVINCING_DEPTH = 0.4  # of the click, over that of the outline's deepest pixel
 _SURE_LOGIT = 1.5
-_MOST_LIFT = 6.0  # so that plain background stays empty
+_MOST_LIFT = 6.0
+# With that, plain background gives a mask too. So such a mask must fit its flows and the size.
+_MOST_LIFTED_ERROR = 0.5
+_MOST_LIFTED_SIZE = 1.8
 _SIDE = 112
 _MOST_STAINS = 6  # more would make a click slow
 
@@ -168,10 +171,14 @@ def _candidate(
         min(int((c - span.start + 0.5) * f), n - 1)
         for c, span, f, n in zip(centre, box, factors, outputs.shape[1:], strict=True)
     )
-    outputs[2] += float(np.clip(_SURE_LOGIT - float(outputs[2, y, x]), 0, lift))
+    logit = float(outputs[2, y, x])
+    outputs[2] += float(np.clip(_SURE_LOGIT - logit, 0, lift))
     labels, errors, sizes, evidence = Fit.of(outputs, nominal)
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
     if not (label := labels[y, x] or near.max()):
+        return None
+    is_shapeless = errors[label] > _MOST_LIFTED_ERROR or sizes[label - 1] > _MOST_LIFTED_SIZE
+    if lift and logit < 0 and is_shapeless:
         return None
     mask, ratio = labels == label, np.log(sizes[label - 1])
     depth = ndimage.distance_transform_edt(np.pad(mask, 1))

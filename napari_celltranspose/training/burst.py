@@ -28,9 +28,10 @@ from .trainee import on_best_device, trainee
 STEPS = 26
 _KERNEL_RATE = 4.5e-3
 _RATE = 1e-3
+_ENOUGH = 8  # corrections, to go by as much as by a patch
 _SETTLING = 20  # lessons; beyond so many, the more were learned, the less a burst may change
 _AVERAGING = 0.09  # the share of each step's weights in their running average
-_GUESSING = Guessing(weight=0.6)
+_GUESSING = Guessing(weight=0.6, margin=0.1)
 
 
 class Lessons(NamedTuple):
@@ -70,9 +71,11 @@ def burst(
     """A copy of the teacher's network, with the running average of its weights over some steps."""
     settings = AdaptSettings()
     checked = [*lessons.patches, *lessons.corrections]
-    made = examples_of(lessons.shots, cell_size, teacher, monitor.part(0, 0), guessing=_GUESSING)
+    has_typical_cells = any(patch.labels.any() for patch in lessons.patches)
+    guessing = _GUESSING._replace(has_typical_cells=has_typical_cells)
+    made = examples_of(lessons.shots, cell_size, teacher, monitor.part(0, 0), guessing)
     examples = dict(zip(lessons.shots, made, strict=True))
-    pace = _SETTLING / max(lessons.learned, _SETTLING)
+    pace = _pace(lessons)
 
     def train(device: torch.device) -> FlowNetwork:
         network, how = trainee(teacher.network, checked, cell_size, settings, device)
@@ -98,6 +101,12 @@ def burst(
         return network
 
     return on_best_device(train)
+
+
+def _pace(lessons: Lessons) -> float:
+    """The share of the full rates: less while there is little to go by, and once much is learned."""
+    trust = 1.0 if lessons.patches else min(1.0, (1 + len(lessons.corrections)) / _ENOUGH)
+    return trust * _SETTLING / max(lessons.learned, _SETTLING)
 
 
 def _shuffled(rng: np.random.Generator, shots: Sequence[Shot]) -> Iterator[Shot]:

@@ -36,6 +36,10 @@ class Guessing(NamedTuple):
     weight: float = 0.3
     trusts_cells: bool = True
     """If not, its cells weigh 0, so that it does not teach itself its own outlines."""
+    margin: float = 0.0
+    """So many cell sizes on each side of its cells' outer edges weigh 0, for the same reason."""
+    has_typical_cells: bool = True
+    """Whether the labelled cells show what a cell looks like. Corrected ones alone do not."""
 
 
 def looks(shot: Shot, labels: np.ndarray) -> np.ndarray:
@@ -72,7 +76,7 @@ def examples_of(
     for shot in shots:
         if not shot.complete:
             alike[shot.pixels.values.shape, shot.pixels.live, shot.steps].append(shot)
-    usual = usual_look(shots) if alike else None
+    usual = usual_look(shots) if alike and guessing.has_typical_cells else None
     marks = {}
     for group, _ in monitor.each(list(alike.values())):
         plan = plan_of(group[0], cell_size, network)
@@ -125,12 +129,20 @@ def complete_labels(
     weight = np.where(
         (others > 0) | (unlike & ~wrong)[guess] | (probability < 0.2), guessing.weight, 0.0
     )
+    is_guessed = weight > 0
+    if guessing.margin:
+        weight[_near_edges(guess > 0, guessing.margin * plan.cell_size, shot.steps)] = 0.0
     if shot.labels.any():
         # Just outside an outline, a pixel is not that cell. It is left out if it may be another.
         distance = ndimage.distance_transform_edt(shot.labels == 0, sampling=shot.steps)
         ring = distance <= max(1.0, _RING * plan.cell_size)
-        weight[ring & ((weight > 0) | wrong[guess] | (probability < 0.9))] = _RING_WEIGHT
+        weight[ring & (is_guessed | wrong[guess] | (probability < 0.9))] = _RING_WEIGHT
     if not guessing.trusts_cells:
         weight[others > 0] = 0.0
     weight[shot.known] = 1.0
     return np.where(others > 0, others + shot.labels.max(), shot.labels), weight
+
+
+def _near_edges(mask: np.ndarray, reach: float, steps: Sequence[float]) -> np.ndarray:
+    sides = [2 * max(1, round(reach / step)) + 1 for step in steps]
+    return ndimage.maximum_filter(mask, sides) & ~ndimage.minimum_filter(mask, sides)

@@ -16,8 +16,8 @@ from ..core.errors import InputError
 from ..core.geometry import Location, middle_of
 from ..core.images import Image
 from ..core.progress import Monitor
-from ..core.regions import Region, extent, grown, offset, relative, without
-from ..core.shots import measured_size, patch_side, view_steps
+from ..core.regions import Region, extent, grown, relative
+from ..core.shots import measured_size, view_steps
 from ..model import Model
 from ..segmentation.clicks import SIZES, Candidate, outline_candidates
 from ..segmentation.frames import segment_pixels
@@ -67,24 +67,14 @@ class Click:
     def outlines(self) -> list[Candidate]:
         """Of the clicked cell in its section, best first.
 
-        A known size narrows the search. Only if that fails is a dim cell sought, or one of any size.
+        A known size narrows the search. If that fails, an outline of another size must convince.
         """
         if (size := self.typical_size) is None:
             return self.outlines_at(SIZES)
         if near := self.outlines_at([size * factor for factor in _NEAR_SIZES]):
             return near
-        unsure = replace(self, typical_size=None)
-        found = [*unsure._dim_outlines(size), *unsure.outlines_at(SIZES)]
+        found = replace(self, typical_size=None).outlines_at(SIZES)
         return [outline for outline in found if outline.is_convincing]
-
-    def _dim_outlines(self, size: float) -> list[Candidate]:
-        """Those in a patch around the click that is given intensity limits of its own."""
-        window = self.image.square(self.at, patch_side(size), self.view)
-        patch = Image(self.image.read(self.at.t, window), "CZYX", self.image.calibration)
-        at = Location(0, *(i - span.start for i, span in zip(self.at[1:], window, strict=True)))
-        frame = without(window, normal_axis(self.view))
-        found = replace(self, image=patch, at=at).outlines_at([size])
-        return [replace(outline, box=offset(outline.box, frame)) for outline in found]
 
     def free_outlines(self) -> Iterator[Candidate]:
         """Those that are not mostly the user's cells already. There is at least one.

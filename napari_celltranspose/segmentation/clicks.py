@@ -42,7 +42,7 @@ _CONVINCING_DEPTH = 0.4  # of the click, over that of the outline's deepest pixe
 _SURE_LOGIT = 1.5
 _MOST_LIFT = 6.0
 # With that, plain background gives a mask too. So such a mask must fit its flows and the size.
-_MOST_LIFTED_ERROR = 0.5
+_MOST_LIFTED_ERROR = 0.8
 _MOST_LIFTED_SIZE = 1.8
 _SIDE = 112
 _MOST_STAINS = 6  # more would make a click slow

@@ -8,11 +8,13 @@ from common import domains, print_table, timed
 
 from napari_celltranspose import Model
 from napari_celltranspose.core.regions import whole
-from napari_celltranspose.segmentation.clicks import outline_candidates
+from napari_celltranspose.segmentation.clicks import Lens, outline_candidates
 
 
 def one_click(model, image, labels, point):
-    seconds, found = timed(lambda: outline_candidates(model.predictor, image, image.locate(point)))
+    seconds, found = timed(
+        lambda: outline_candidates(Lens(model.predictor), image, image.locate(point))
+    )
     truth, masks = labels == labels[point], [cell.within(whole(labels.shape)) for cell in found[:3]]
     ious = [(mask & truth).sum() / (mask | truth).sum() for mask in masks] or [0.0]
     return ious[0], max(ious), seconds

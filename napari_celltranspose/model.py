@@ -30,7 +30,7 @@ from .io.models import model_contents, read_model, write_cellpose
 from .io.places import BUNDLED_MODEL
 from .io.tensors import to_bytes, write_tensors
 from .networks.base import FlowNetwork
-from .segmentation.clicks import outline_candidates
+from .segmentation.clicks import Lens, outline_candidates
 from .segmentation.plan import Plan
 from .segmentation.planning import plan_for
 from .segmentation.result import Result, check_fits, segment_image
@@ -178,7 +178,8 @@ class Model:
         """
         image = self.view(image, axes, spacing, channels, limits)
         known = self.info.channel_count is not None
-        found = outline_candidates(self.predictor, image, image.locate(point), channels_known=known)
+        lens = Lens(self.predictor, self.info.shapes)
+        found = outline_candidates(lens, image, image.locate(point), channels_known=known)
         plane = whole(image.shape[1:])
         mask = found[0].within(plane) if found else np.zeros(image.shape[1:], bool)
         return mask if image.axes.index("Y") < image.axes.index("X") else mask.T
@@ -215,9 +216,10 @@ class Model:
         -------
         Model
         """
-        from .training.adapt import adapt_network
+        from .training.adapt import Adaptation
         from .training.prepare import prepare
         from .training.sources import read_sets
+        from .training.tuning import tuned_shapes
 
         how = recipe_settings(recipe, **settings)
         shots = list(shots) if isinstance(shots, Iterable) else [shots]
@@ -246,12 +248,11 @@ class Model:
                 on_step(step, loss, lambda: Model(copy.deepcopy(network).cpu().eval(), info))
 
         assert info.cell_size is not None
-        return Model(
-            adapt_network(
-                self.network, shots, info.cell_size, how, examples, seed, monitor, report
-            ),
-            info,
-        )
+        plan = Plan.of_plane(info.cell_size, self.network.nominal_size, info.shapes)
+        network = Adaptation(self.network, shots, plan, how, examples, seed).run(monitor, report)
+        predictor = Predictor(network)
+        shapes = tuned_shapes(predictor, shots, plan, monitor.part(1, 1))
+        return Model(network, replace(info, shapes=shapes), predictor)
 
     def segment(
         self,

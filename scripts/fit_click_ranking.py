@@ -11,7 +11,13 @@ from torch.nn.utils.rnn import pad_sequence
 from napari_celltranspose import Image, Model, synthesize
 from napari_celltranspose.core.labels import box_size
 from napari_celltranspose.io.pairs import find_pairs, read_pair
-from napari_celltranspose.segmentation.clicks import WEIGHTS, Candidate, describe, outlines_by_size
+from napari_celltranspose.segmentation.clicks import (
+    WEIGHTS,
+    Candidate,
+    Lens,
+    describe,
+    outlines_by_size,
+)
 
 
 def labelled_images(source, rng):
@@ -48,7 +54,7 @@ def clicks(source, rng):
 def main(source: Path):
     model, traits, ious = Model.load(), [], []
     for image, point, cell in clicks(source, np.random.default_rng(0)):
-        if found := outlines_by_size(model.predictor, image, image.locate(point)):
+        if found := outlines_by_size(Lens(model.predictor), image, image.locate(point)):
             traits.append(torch.tensor(describe(found)[0], dtype=torch.float32))
             ious.append(
                 torch.tensor([cell.iou(candidate) for candidate in found], dtype=torch.float32)

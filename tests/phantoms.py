@@ -29,6 +29,24 @@ def balls(shape, size=30, seed=0, steps=None, pitch=1.35):
     return labels
 
 
+def stars(across, seed=0):
+    """Labels of cells with a small body and five thin arms, 120 px apart."""
+    rng, labels = np.random.default_rng(seed), np.zeros((120 * across,) * 2, np.int32)
+    y, x = np.indices((120, 120)) - 60
+    for label, (row, column) in enumerate(np.ndindex(across, across), 1):
+        turn = (np.arctan2(y, x) + rng.uniform(0, 7)) % (2 * np.pi / 5) - np.pi / 5
+        radius = np.hypot(y, x)
+        is_cell = (radius < 9) | ((radius < 50) & (np.abs(radius * np.sin(turn)) < 2.2))
+        labels[120 * row : 120 * (row + 1), 120 * column : 120 * (column + 1)] = label * is_cell
+    return labels
+
+
+def two_sizes(seed=0):
+    """Labels of discs of 60 px on the left, and of 14 px on the right."""
+    large, small = balls((260, 260), 60, seed), balls((260, 100), 14, seed, pitch=1.8)
+    return np.hstack([large, np.where(small, small + large.max(), 0)])
+
+
 def photograph(labels, seed=0):
     rng = np.random.default_rng(seed)
     light = rng.uniform(110, 190, labels.max() + 1)[labels] * (labels > 0)

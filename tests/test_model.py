@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from phantoms import ap50, centres, iou, nuclei, two_kinds
 from safetensors.numpy import load_file, save_file
+from scipy import ndimage
 
 from napari_celltranspose import (
     Cancelled,
@@ -131,6 +132,12 @@ def test_unlabelled_cells_are_not_learned_as_background(model, cells):
     guess, weight = complete_labels(shot, fields, plan, None, Guessing())
     others = (Shot.from_labels(image, labels, point).labels > 0) & ~shot.known
     assert weight[others & (guess == 0)].sum() < 0.02 * others.sum()
+    guess, weight = complete_labels(shot, fields, plan, None, Guessing(margin=0.1))
+    is_far = ndimage.distance_transform_edt(~shot.known) > 4
+    assert not weight[
+        is_far & (guess > 0) & ~ndimage.binary_erosion(guess > 0, border_value=1)
+    ].any()
+    assert weight[is_far & (guess > 0)].any()
     assert ap50(labels, model.adapt([shot], steps=30).segment(image).labels) == 1
 
 

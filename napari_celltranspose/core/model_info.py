@@ -11,6 +11,7 @@ from .channels import are_telling, name_key
 from .errors import InputError
 from .images import Image
 from .settings import MAX_CELL_SIZE, MIN_CELL_SIZE, SegmentSettings
+from .shapes import USUAL, Shapes
 
 _SAME_PIXEL = 0.02  # pixel sizes this close are one size, rounded in two ways
 _MOST_RESCALING = 25  # no two objectives differ by more
@@ -34,6 +35,7 @@ class ModelInfo:
     """Its shots' intensity limits, if these were set by hand."""
     size_from_shots: bool = False
     """False for a size that the user gave, which is never changed to suit an image."""
+    shapes: Shapes = USUAL
 
     @property
     def used_names(self) -> list[str]:

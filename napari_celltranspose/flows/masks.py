@@ -6,15 +6,14 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..core.settings import NOMINAL_SIZE, SegmentSettings
+from ..core.shapes import USUAL, Shapes
 from . import kernels
 from .diffusion import flow_errors
+from .joining import chained, joined
 
-_HOLE = 0.15  # gaps up to this share of a cell are filled; a ring's hole is larger
 _SECTION_SLACK = 1.35  # a volume's flows come from sections, so even a perfect mask has some error
 _USUAL_CONFIDENCE = 0.7  # of the way from the probability threshold to 1
 _SINK_RADIUS = 2.5  # at the nominal size
@@ -32,6 +31,7 @@ def flows_to_masks(
     cell_size: float = NOMINAL_SIZE,
     settings: SegmentSettings | None = None,
     steps: Sequence[float] = (1.0, 1.0, 1.0),
+    shapes: Shapes = USUAL,
 ) -> np.ndarray:
     """Labels 1..N, each one connected, from (ndim, ...) flows of a plane or a volume.
 
@@ -53,21 +53,23 @@ def flows_to_masks(
     field = flows[(slice(None), *coarse)] * seeds
     labels, sinks = kernels.follow(np.ascontiguousarray(field), seeds, pace)
     labels = _group(sinks * voxel, max(1.5, _SINK_RADIUS * cell_size / NOMINAL_SIZE))[labels]
+    if shapes.joining:
+        labels = joined(labels, field, shapes.joining)
     smallest = (settings.min_size * cell_size) ** 2 * math.pi / 4 * (1 if ndim == 2 else cell_size)
-    kernels.tidy(labels, smallest / math.prod(voxel[-ndim:]), _HOLE)
+    kernels.tidy(labels, smallest / math.prod(voxel[-ndim:]), shapes.hole)
     if settings.flow_threshold > 0:
         errors = (
             doubts(labels[0], field[:, 0], probability[coarse[1:]], settings)
             if ndim == 2
             else flow_errors(labels, field) / _SECTION_SLACK
         )
-        doubtful = errors > settings.flow_threshold
+        doubtful = errors > settings.flow_threshold * shapes.slack
         labels = np.where(doubtful, 0, np.cumsum(~doubtful) - 1).astype(np.int32)[labels]
     if labels.shape != inside.shape:
         labels = kernels.refine(
             labels, np.ascontiguousarray(flows), np.ascontiguousarray(inside), strides, pace
         )
-        kernels.tidy(labels, 1.0, _HOLE)
+        kernels.tidy(labels, 1.0, shapes.hole)
     return labels.reshape(shape)
 
 
@@ -90,7 +92,4 @@ def _group(sinks: np.ndarray, radius: float) -> np.ndarray:
     pairs = KDTree(sinks[1:]).query_pairs(radius, output_type="ndarray")
     if not len(pairs):
         return np.arange(count + 1, dtype=np.int32)
-    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(count, count))
-    return np.concatenate([[0], connected_components(graph, directed=False)[1] + 1]).astype(
-        np.int32
-    )
+    return chained(pairs + 1, count)

@@ -13,6 +13,7 @@ from ..core.errors import FileError, InputError
 from ..core.intensity import check_limits
 from ..core.model_info import ModelInfo
 from ..core.settings import SegmentSettings, check_cell_size
+from ..core.shapes import USUAL
 from ..networks.base import FlowNetwork
 from ..networks.cellpose import SIZE_PER_DIAMETER, CellposeNetwork
 from ..networks.registry import new_network
@@ -27,7 +28,8 @@ def model_contents(
     network: FlowNetwork, info: ModelInfo
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     arrays = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    return arrays, {"network": network.kind, **asdict(info), "settings": info.settings.model_dump()}
+    nested = {"settings": info.settings.model_dump(), "shapes": info.shapes.model_dump()}
+    return arrays, {"network": network.kind, **asdict(info), **nested}
 
 
 def read_model(path: Path) -> tuple[FlowNetwork, ModelInfo]:
@@ -63,6 +65,7 @@ def _info(header: dict[str, Any]) -> ModelInfo:
         header.get("pixel_size"),
         limits and check_limits(limits),
         header.get("size_from_shots", header["channel_count"] is not None),
+        USUAL.changed(**header.get("shapes", {})),
     )
 
 
@@ -136,8 +139,7 @@ def write_cellpose(path: Path, network: FlowNetwork, info: ModelInfo) -> None:
             "Only a model that began as a Cellpose checkpoint can be exported to Cellpose. Load one and adapt it."
         )
     state = {name: value.contiguous() for name, value in network.state_dict().items()}
-    state["diam_labels"] = torch.tensor(
-        [(info.cell_size or network.nominal_size) / SIZE_PER_DIAMETER]
-    )
+    size = (info.cell_size or network.nominal_size) / info.shapes.thinness
+    state["diam_labels"] = torch.tensor([size / SIZE_PER_DIAMETER])
     with replacing(path) as partial, partial.open("wb") as file:
         torch.save(state, file)

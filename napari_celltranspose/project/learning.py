@@ -15,9 +15,12 @@ from ..core.model_info import ModelInfo
 from ..core.progress import Monitor
 from ..core.shots import Shot
 from ..model import Model
+from ..segmentation.plan import Plan
+from ..segmentation.tiles import Predictor
 from ..training.burst import STEPS, Lessons, burst
 from ..training.prepare import prepare
-from .lessons import Lesson
+from ..training.tuning import tuned_shapes
+from .lessons import Lesson, Sizes
 from .records import MasksRecord
 
 if TYPE_CHECKING:
@@ -46,7 +49,8 @@ def taught(
     unknown = [lesson for lesson in lessons if lesson.key not in known]
     length = _length(unknown)
     rng = np.random.default_rng(seed)
-    chosen = _chosen(objects, lessons, known, size, length, rng, monitor.part(0, 0))
+    sizes = Sizes(size, start.info.shapes.zoom)
+    chosen = _chosen(objects, lessons, known, sizes, length, rng, monitor.part(0, 0))
     shots = chosen.shots
     given_size = objects.recipe().record.given_size
     is_size_known = given_size or any(shot.cell_size for shot in shots)
@@ -55,8 +59,13 @@ def taught(
     shots, info = prepare(shots, origin.predictor, origin.info, by_complete=True)
     assert info.cell_size is not None
     ready = chosen.with_shots(shots)
-    network = burst(start.predictor, ready, info.cell_size, length * STEPS, seed, monitor)
-    return Model(network, info if is_size_known else _with_size_of(origin.info, info))
+    plan = Plan.of_plane(info.cell_size, start.network.nominal_size, info.shapes)
+    network = burst(start.predictor, ready, plan, length * STEPS, seed, monitor)
+    predictor = Predictor(network)
+    if not info.shapes.is_at_nominal_scale or start.info.shapes.is_tuned:  # it takes a while
+        shapes = tuned_shapes(predictor, ready.patches, plan, monitor.part(1, 1))
+        info = replace(info, shapes=shapes)
+    return Model(network, info if is_size_known else _with_size_of(origin.info, info), predictor)
 
 
 def _with_size_of(origin: ModelInfo, info: ModelInfo) -> ModelInfo:
@@ -80,7 +89,7 @@ def _chosen(
     objects: StoredObjects,
     lessons: Sequence[Lesson],
     known: Collection[str],
-    size: float | None,
+    sizes: Sizes,
     length: int,
     rng: np.random.Generator,
     monitor: Monitor,
@@ -89,10 +98,10 @@ def _chosen(
     recipe = objects.recipe()
     shuffled = [lessons[index] for index in rng.permutation(len(lessons))]
     new = [lesson for lesson in shuffled if lesson.key not in known]
-    old = [lesson for lesson in shuffled if lesson.key in known and not _is_speck(lesson, size)]
+    old = [lesson for lesson in shuffled if lesson.key in known and not _is_speck(lesson, sizes)]
 
     def read(some: Sequence[Lesson], most: int) -> list[Shot]:
-        shots = (s for one, _ in monitor.each(some) for s in objects.book.read(one, recipe, size))
+        shots = (s for one, _ in monitor.each(some) for s in objects.book.read(one, recipe, sizes))
         return list(islice(shots, most))
 
     new_patches = read([one for one in new if one.patch], _MOST_PATCHES)
@@ -107,15 +116,15 @@ def _chosen(
         patches=new_patches + old_patches,
         corrections=new_corrections + old_corrections,
         new=new_patches + new_corrections,
-        unlabelled=objects.book.unlabelled(lessons, recipe, size, rng, _UNLABELLED),
+        unlabelled=objects.book.unlabelled(lessons, recipe, sizes, rng, _UNLABELLED),
         learned=len(known),
     )
 
 
-def _is_speck(lesson: Lesson, cell_size: float | None) -> bool:
+def _is_speck(lesson: Lesson, sizes: Sizes) -> bool:
     """Such a correction is learned once. Practising it again and again gives false specks."""
     correction = lesson.correction
-    return correction is not None and correction.area < (_SPECK * (cell_size or 0)) ** 2
+    return correction is not None and correction.area < (_SPECK * (sizes.cell_size or 0)) ** 2
 
 
 def _reference_size(objects: StoredObjects) -> float | None:

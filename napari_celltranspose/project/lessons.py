@@ -54,6 +54,13 @@ class Lesson(NamedTuple):
         return hash(self.key)  # slices have no hash before Python 3.12
 
 
+class Sizes(NamedTuple):
+    """What decides how wide and how fine a window is."""
+
+    cell_size: float | None
+    zoom: float = 1.0
+
+
 class LessonBook:
     """It remembers what it has read, so that a burst opens only the images that have changed."""
 
@@ -83,7 +90,7 @@ class LessonBook:
         frames = self._objects.storage.sheet(Pair(self._objects.id, number)).checked.values()
         return [one for frame in frames for one in corrections_in(frame, shots)]
 
-    def read(self, lesson: Lesson, recipe: Recipe, cell_size: float | None) -> list[Shot]:
+    def read(self, lesson: Lesson, recipe: Recipe, sizes: Sizes) -> list[Shot]:
         """A correction in a volume gives a shot in each view; one in a missing image, none."""
         objects = self._objects
         if lesson.patch is not None:
@@ -92,13 +99,13 @@ class LessonBook:
             return []
         checked = objects.storage.corrected(objects.id).get(lesson.image)
         has_sides = recipe.record.settings.volume != "planes"
-        return self._views(lesson, checked, recipe.for_picking(), cell_size, has_sides)
+        return self._views(lesson, checked, recipe.for_picking(), sizes, has_sides)
 
     def unlabelled(
         self,
         lessons: Sequence[Lesson],
         recipe: Recipe,
-        cell_size: float | None,
+        sizes: Sizes,
         rng: np.random.Generator,
         count: int,
     ) -> list[Shot]:
@@ -107,18 +114,18 @@ class LessonBook:
         frames = sorted({(lesson.image, lesson.t) for lesson in lessons})
         frames = frames[-_UNLABELLED_FRAMES:]  # the same from burst to burst, so they stay open
         frames = [frame for frame in frames if not catalogue.is_missing(frame[0])]
-        size = cell_size or NOMINAL_SIZE
+        size = sizes.cell_size or NOMINAL_SIZE
         side = _UNLABELLED_WINDOW * patch_side(size)
         windows = []
         for number, t in islice(cycle(frames), count):
             depth, *plane = self._objects.picked(recipe, catalogue.image(number)).shape
             y, x = (int(rng.uniform(min(side, n) / 2, n - min(side, n) / 2)) for n in plane)
             at = Location(t, int(rng.integers(depth)), y, x)
-            windows.append(self._window(number, recipe, at, side, "YX", size))
+            windows.append(self._window(number, recipe, at, side, "YX", size / sizes.zoom))
         return windows
 
     def _read_views(
-        self, lesson: Lesson, _checked: bytes, recipe: Recipe, size: float | None, has_sides: bool
+        self, lesson: Lesson, _checked: bytes, recipe: Recipe, sizes: Sizes, has_sides: bool
     ) -> list[Shot]:
         """Through the correction's widest section in each view."""
         objects, correction = self._objects, lesson.correction
@@ -136,15 +143,16 @@ class LessonBook:
             widest = int(mask.sum(axis=without((0, 1, 2), normal)).argmax())
             middle[1 + normal] = correction.box[normal].start + widest
             own_size = measured_size(box, view_steps(image, view))
-            typical = size or own_size
+            typical = sizes.cell_size or own_size
             side = np.clip(_LEAST_WINDOW * own_size, *np.multiply(_WINDOWS, patch_side(typical)))
             at = Location(*middle)
-            windows.append(self._window(lesson.image, recipe, at, side, view, typical))
+            windows.append(self._window(lesson.image, recipe, at, side, view, typical / sizes.zoom))
         return windows
 
     def _window(
-        self, number: int, recipe: Recipe, at: Location, side: float, view: str, cell_size: float
+        self, number: int, recipe: Recipe, at: Location, side: float, view: str, finest: float
     ) -> Shot:
+        """``finest`` is the working size of the network's finest scale."""
         objects = self._objects
         image = objects.picked(recipe, objects.catalogue.image(number))
         frame = objects.storage.sheet(Pair(objects.id, number)).frame(at.t)
@@ -153,7 +161,7 @@ class LessonBook:
         values = values.squeeze(normal_axis(view))
         labels = separate_cells(labels_of(values), warn=False)
         shot = Shot.of_region(image, at.t, region, view, labels, values != UNCHECKED, None)
-        return _coarser(shot, int(cell_size / _FINEST_CELL))
+        return _coarser(shot, int(finest / _FINEST_CELL))
 
 
 def _coarser(shot: Shot, stride: int) -> Shot:

@@ -19,7 +19,7 @@ from ..core.progress import Monitor
 from ..core.regions import Region, extent, grown, relative
 from ..core.shots import measured_size, view_steps
 from ..model import Model
-from ..segmentation.clicks import SIZES, Candidate, outline_candidates
+from ..segmentation.clicks import SIZES, Candidate, Lens, outline_candidates
 from ..segmentation.frames import segment_pixels
 from ..segmentation.plan import Plan
 from .checked import BACKGROUND, UNCHECKED
@@ -98,9 +98,8 @@ class Click:
     def outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
         known = self.model.info.channel_count is not None
         insists = known and self.typical_size is not None
-        return outline_candidates(
-            self.model.predictor, self.image, self.at, self.view, sizes, known, insists
-        )
+        lens = Lens(self.model.predictor, self.model.info.shapes, insists)
+        return outline_candidates(lens, self.image, self.at, self.view, sizes, known)
 
     def _is_free(self, outline: Candidate) -> bool:
         values = self.sheet.frame(self.at.t).read(section(self.at, self.view, outline.box))

@@ -76,7 +76,7 @@ def segment_part(
 ) -> None:
     """Replace the found cells that reach into a region."""
     plan = replace(plan, rated=True, provisional=False)
-    margins = [math.ceil(_CELL_RADIUS * plan.cell_size / step) for step in image.steps]
+    margins = [math.ceil(_CELL_RADIUS * plan.largest_size / step) for step in image.steps]
     if plan.mode == "planes":
         margins[0] = 0
     core = grown(region, margins, image.shape)

@@ -39,7 +39,7 @@ def needs_blocks(image: Image, plan: Plan) -> bool:
 
 def _halos(plan: Plan) -> list[int]:
     halos = (0, _PLANE_HALO, _PLANE_HALO) if plan.mode == "planes" else (_VOLUME_HALO,) * 3
-    reach = [halo * plan.cell_size / step for halo, step in zip(halos, plan.steps, strict=True)]
+    reach = [halo * plan.largest_size / step for halo, step in zip(halos, plan.steps, strict=True)]
     return [math.ceil(n / grid) * grid for n, grid in zip(reach, _grid(plan), strict=True)]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from ..core.geometry import Location
 from ..core.images import Image
 from ..core.labels import split_pieces
 from ..core.regions import Region, extent, intersect, offset, relative, without
+from ..core.shapes import USUAL, Shapes
 from ..core.shots import view_steps
 from .resize import rescale
 from .sizing import Fit
@@ -84,49 +86,61 @@ class Candidate:
         )
 
 
+class Lens(NamedTuple):
+    """How the network looks at a clicked cell."""
+
+    predictor: Predictor
+    shapes: Shapes = USUAL
+    insists: bool = False
+    """Whether the click counts as evidence of a cell, which helps once the size is known."""
+
+    @property
+    def cell_size(self) -> float:
+        """In the network's pixels."""
+        return self.predictor.network.nominal_size * self.shapes.thinness
+
+    @property
+    def side(self) -> int:
+        """Of a crop, in the same."""
+        return round(_SIDE * self.shapes.thinness)
+
+
 def outline_candidates(
-    predictor: Predictor,
+    lens: Lens,
     image: Image,
     at: Location,
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
     channels_known: bool = True,
-    insists: bool = False,
 ) -> list[Candidate]:
     """Different outlines of the cell at ``at``, best first.
 
-    Until shots have said which stains show the cells, each is also tried alone. With ``insists``, the
-    click counts as evidence of a cell, which helps once the size is known.
+    Until shots have said which stains show the cells, each is also tried alone.
     """
-    lift = _MOST_LIFT if insists else 0.0
-    found = outlines_by_size(predictor, image, at, view, sizes, None, lift)
+    found = outlines_by_size(lens, image, at, view, sizes)
     if (
         not channels_known
         and image.channels is None
         and 1 < image.sizes["C"] == len(image.picked) <= _MOST_STAINS
     ):
         for channel in range(len(image.picked)):
-            alone = outlines_by_size(predictor, image, at, view, sizes, channel, lift)
+            alone = outlines_by_size(lens, image, at, view, sizes, channel)
             found += [replace(candidate, channel=channel) for candidate in alone]
     return _rank(found)
 
 
 def outlines_by_size(
-    predictor: Predictor,
+    lens: Lens,
     image: Image,
     at: Location,
     view: str = "YX",
     sizes: Sequence[float] = SIZES,
     channel: int | None = None,
-    lift: float = 0.0,
 ) -> list[Candidate]:
-    """The network's outline under the click for each assumed cell size that gives one.
-
-    Where the network doubts the clicked pixel, all cell logits are raised by up to ``lift``.
-    """
-    network, normal = predictor.network, normal_axis(view)
+    """The network's outline under the click for each assumed cell size that gives one."""
+    network, normal, side = lens.predictor.network, normal_axis(view), lens.side
     sizes = [size for size in sizes if size <= max(sizes[0], 1.2 * max(image.shape[1:]))]
-    window = image.square(at, _SIDE * max(sizes) / network.nominal_size, view)
+    window = image.square(at, side * max(sizes) / lens.cell_size, view)
     pixels = image.normalized(at.t, window).plane(view)
     pixels = pixels if channel is None else pixels.only([channel])
     if not any(pixels.live):
@@ -135,22 +149,20 @@ def outlines_by_size(
     frame, centre = without(window, normal), without(at[1:], normal)
     crops, views = [], []
     for size in sizes:
-        box = without(image.square(at, _SIDE * size / network.nominal_size, view), normal)
-        factors = [network.nominal_size / size * step for step in view_steps(image, view)]
+        box = without(image.square(at, side * size / lens.cell_size, view), normal)
+        factors = [lens.cell_size / size * step for step in view_steps(image, view)]
         shape = [
-            min(_SIDE, max(1, int((span.stop - span.start) * factor)))
+            min(side, max(1, int((span.stop - span.start) * factor)))
             for span, factor in zip(box, factors, strict=True)
         ]
         rows, cols = relative(box, frame)
         crop = rescale(slots[:, :, rows, cols], factors, shape)
-        crops.append(F.pad(crop, (0, _SIDE - shape[1], 0, _SIDE - shape[0]), value=network.fill))
+        crops.append(F.pad(crop, (0, side - shape[1], 0, side - shape[0]), value=network.fill))
         views.append((box, factors, shape))
     batch = torch.cat(crops)
-    straight, flipped = predictor(torch.cat([batch, batch.flip(2, 3)])).clone().chunk(2)
+    straight, flipped = lens.predictor(torch.cat([batch, batch.flip(2, 3)])).clone().chunk(2)
     found = (
-        _candidate(
-            outputs[:, : shape[0], : shape[1]], box, factors, centre, network.nominal_size, lift
-        )
+        _candidate(outputs[:, : shape[0], : shape[1]], box, factors, centre, lens)
         for outputs, (box, factors, shape) in zip(
             (straight + unflip(flipped, (2, 3))) / 2, views, strict=True
         )
@@ -163,22 +175,23 @@ def _candidate(
     box: Region,
     factors: Sequence[float],
     centre: Sequence[int],
-    nominal: float,
-    lift: float,
+    lens: Lens,
 ) -> Candidate | None:
     """The mask under the click at one scale, brought back to the image's pixels."""
     y, x = (
         min(int((c - span.start + 0.5) * f), n - 1)
         for c, span, f, n in zip(centre, box, factors, outputs.shape[1:], strict=True)
     )
-    logit = float(outputs[2, y, x])
-    outputs[2] += float(np.clip(_SURE_LOGIT - logit, 0, lift))
-    labels, errors, sizes, evidence = Fit.of(outputs, nominal)
+    logit = float(outputs[2, y, x]) + lens.shapes.lift
+    doubt = float(np.clip(_SURE_LOGIT - logit, 0, _MOST_LIFT)) if lens.insists else 0.0
+    outputs[2] += lens.shapes.lift + doubt
+    nominal = lens.predictor.network.nominal_size
+    labels, errors, sizes, evidence = Fit.of(outputs, nominal, lens.shapes)
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
     if not (label := labels[y, x] or near.max()):
         return None
     is_shapeless = errors[label] > _MOST_LIFTED_ERROR or sizes[label - 1] > _MOST_LIFTED_SIZE
-    if lift and logit < 0 and is_shapeless:
+    if lens.insists and logit < 0 and is_shapeless:
         return None
     mask, ratio = labels == label, np.log(sizes[label - 1])
     depth = ndimage.distance_transform_edt(np.pad(mask, 1))

@@ -43,13 +43,13 @@ def rate(labels: np.ndarray, flows: np.ndarray, probability: np.ndarray, plan: P
     inside = labels > 0
     areas = np.bincount(labels[inside], minlength=count)
     sums = np.bincount(labels[inside], probability[inside], count)
-    fit = (1 - _errors(labels, flows, plan, count)).clip(0, 1)
+    fit = (1 - _errors(labels, flows, plan, count) / plan.shapes.slack).clip(0, 1)
     return Rating(sums / np.maximum(areas, 1) * fit, float(sums.sum()), float(probability.sum()))
 
 
 def _errors(labels: np.ndarray, flows: np.ndarray, plan: Plan, count: int) -> np.ndarray:
     """Each cell's flow error. Without 3-D flows, that of its sections, weighted by area."""
-    coarse = tuple(slice(None, None, n) for n in coarse_strides(plan.cell_size, plan.steps))
+    coarse = tuple(slice(None, None, n) for n in coarse_strides(plan.working_size, plan.steps))
     labels, flows = labels[coarse], flows[(slice(None), *coarse)]
     parts = (
         [(labels, flows)] if plan.mode == "3d" else zip(labels, flows.swapaxes(0, 1), strict=True)

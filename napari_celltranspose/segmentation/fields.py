@@ -37,12 +37,12 @@ def predict_fields(
         shares = (0.5, 0.5, _VOTES[normal]) if plan.mode == "3d" else (1.0, 1.0, 1.0)
         for start, sections in _sections(predictor, volume, normal, plan, part):
             down, across, logit = sections.unbind(1)
-            values = down, across, logit.sigmoid()
+            values = down, across, (logit + plan.shapes.lift).sigmoid_()
             for target, share, value in zip(targets, shares, values, strict=True):
                 target[start : start + len(value)].add_(value, alpha=share)
     if plan.mode == "3d":
         for field, _ in monitor.part(1, 1).each([*flows, probability]):
-            _smooth(field, [_SMOOTHING * plan.cell_size / step for step in plan.steps])
+            _smooth(field, [_SMOOTHING * plan.working_size / step for step in plan.steps])
         probability.clamp_(0, 1).pow_(_GRAZING)
     return flows.numpy(), probability.numpy()
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from ..core.pixels import Pixels
 from ..core.progress import SILENT, Monitor
-from ..flows.masks import flows_to_masks
 from .emptiness import are_cells
-from .fields import predict_fields
 from .linking import Linker
 from .plan import Plan
+from .scales import fields_at_all_scales
 from .stitching import stitch
 from .tiles import Predictor
 
@@ -20,16 +19,13 @@ def frame_masks(
 ) -> np.ndarray:
     """(Z, Y, X) labels from one frame's fields."""
     if plan.mode == "3d":
-        return flows_to_masks(flows, probability, plan.cell_size, plan.settings, plan.steps)
+        return plan.masks(flows, probability)
     if plan.mode == "stitch":
         return stitch(flows, probability, plan, monitor)
     linker = Linker()
     planes: list[np.ndarray] = []
     for z, _ in monitor.each(range(len(probability))):
-        labels = flows_to_masks(
-            flows[:, z], probability[z], plan.cell_size, plan.settings, plan.steps
-        )
-        planes.append(linker.relabel(labels))
+        planes.append(linker.relabel(plan.masks(flows[:, z], probability[z])))
     return planes[0][None] if len(planes) == 1 else np.stack(planes)
 
 
@@ -39,7 +35,7 @@ def segment_pixels(
     """The labels, flows and probability of one (C, Z, Y, X) frame or block."""
     slots = predictor.network.slots(pixels)
     if any(pixels.live):
-        flows, probability = predict_fields(predictor, slots, plan, monitor.part(0, 0.9))
+        flows, probability = fields_at_all_scales(predictor, slots, plan, monitor.part(0, 0.9))
         if pixels.padding is not None:
             flows[:, pixels.padding] = probability[pixels.padding] = 0
         labels = frame_masks(flows, probability, plan, monitor.part(0.9, 1))

@@ -81,7 +81,7 @@ def reconsidered(
         return None
     size = round(min(best.size, MAX_CELL_SIZE), 1)
     nominal = predictor.network.nominal_size
-    better = Plan.of(image.shape[0], image.steps, size, nominal, plan.settings)
+    better = Plan.of(image.shape[0], image.steps, size, nominal, plan.settings, plan.shapes)
     return replace(better, rated=plan.rated)
 
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..core.calibration import Steps
 from ..core.errors import InputError
 from ..core.settings import SegmentSettings
+from ..core.shapes import SCALE_STEP, USUAL, Shapes
+from ..flows.masks import flows_to_masks
 
 _PERIOD = 64  # network pixels; scales are rounded so that this is a whole number of voxels
 _FEWEST_PLANES = 3.0  # in a cell
@@ -19,7 +23,7 @@ _THINNEST_STACK = 1.25  # cell sizes
 class Plan:
     cell_size: float
     scale: float
-    """Network pixels for each pixel of width."""
+    """Network pixels for each pixel of width, at the finest scale."""
     steps: Steps
     settings: SegmentSettings
     mode: str
@@ -28,6 +32,9 @@ class Plan:
     """Whether another cell size is to be sought if the result looks wrong."""
     rated: bool = False
     """Whether each cell gets a confidence."""
+    shapes: Shapes = USUAL
+    level: int = 0
+    """Which of the shapes' scales is meant, from the finest."""
 
     @classmethod
     def of(
@@ -37,6 +44,7 @@ class Plan:
         cell_size: float,
         nominal_size: float,
         settings: SegmentSettings,
+        shapes: Shapes = USUAL,
     ) -> Plan:
         mode: str = "planes" if depth == 1 else settings.volume
         if mode == "auto":
@@ -45,28 +53,53 @@ class Plan:
             raise InputError(
                 f"A z step of {steps[0]:g} pixels does not suit 3-D flows for cells of {cell_size:g} pixels. Check the spacing, or set volume to 'stitch'."
             )
-        return cls(cell_size, nominal_size / cell_size, steps, settings, mode)
+        scale = nominal_size * shapes.zoom / cell_size
+        return cls(cell_size, scale, steps, settings, mode, shapes=shapes)
 
     @classmethod
-    def of_plane(
-        cls,
-        steps: Sequence[float],
-        cell_size: float,
-        nominal_size: float,
-        settings: SegmentSettings,
-    ) -> Plan:
+    def of_plane(cls, cell_size: float, nominal_size: float, shapes: Shapes = USUAL) -> Plan:
+        """For a plane of square pixels, with the default settings."""
+        return cls.of(1, (1.0, 1.0, 1.0), cell_size, nominal_size, SegmentSettings(), shapes)
+
+    def in_section(self, steps: Sequence[float]) -> Plan:
         """For one section, whose pixels have the height and width ``steps``."""
-        return cls.of(1, (1.0, steps[0], steps[1]), cell_size, nominal_size, settings)
+        return replace(self, steps=(1.0, steps[0], steps[1]), mode="planes")
+
+    @property
+    def working_size(self) -> float:
+        """The length that the network sees as its nominal cell size."""
+        return self.cell_size / self.shapes.zoom * SCALE_STEP**self.level
+
+    @property
+    def levels(self) -> list[Plan]:
+        """The plan at each of its scales, from the finest."""
+        return [replace(self, level=level) for level in range(self.shapes.scales)]
+
+    @property
+    def largest_size(self) -> float:
+        """That of a typical cell of the largest kind."""
+        return max(self.cell_size, self.levels[-1].working_size)
+
+    @property
+    def most_doubt(self) -> float:
+        """The flow error past which a mask is dropped, or 0 for none."""
+        return self.settings.flow_threshold * self.shapes.slack
+
+    def masks(self, flows: np.ndarray, probability: np.ndarray) -> np.ndarray:
+        """The labels for the fields of one plane, or of a volume with 3-D flows."""
+        size = self.working_size
+        return flows_to_masks(flows, probability, size, self.settings, self.steps, self.shapes)
 
     @property
     def periods(self) -> list[int]:
         """Voxels to each ``_PERIOD`` of network pixels. A scale within 5% of 1 is taken as 1."""
         exact = (_PERIOD / self.scale / step for step in self.steps)
         units = ((n, 4 if n >= 48 else 2 if n >= 24 else 1) for n in exact)  # keeps ``grid`` fine
-        return [
+        finest = (
             _PERIOD if abs(n / _PERIOD - 1) < 0.05 else max(1, round(n / unit) * unit)
             for n, unit in units
-        ]
+        )
+        return [period * SCALE_STEP**self.level for period in finest]
 
     @property
     def factors(self) -> list[float]:
@@ -81,10 +114,11 @@ class Plan:
     @property
     def grid(self) -> list[int]:
         """A region that starts at multiples of these is sampled exactly as the whole is."""
-        return [
-            math.lcm(period // math.gcd(period, 4), skip)
-            for period, skip in zip(self.periods, self.skips, strict=True)
-        ]
+        units = [1, 1, 1]
+        for plan in self.levels:
+            for axis, (period, skip) in enumerate(zip(plan.periods, plan.skips, strict=True)):
+                units[axis] = math.lcm(units[axis], period // math.gcd(period, 4), skip)
+        return units
 
     def footprint(self, shape: tuple[int, ...]) -> float:
         """The pixels held at once for a (Z, Y, X) frame, at the larger of the two scales."""

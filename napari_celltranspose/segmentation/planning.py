@@ -29,6 +29,8 @@ def plan_for(
         size = sizes[0] if len(sizes) == 1 else best_of(predictor, image, sizes)
     else:
         size = estimate_cell_size(predictor, image, monitor)
-    plan = Plan.of(image.shape[0], image.steps, size, predictor.network.nominal_size, settings)
+    nominal = predictor.network.nominal_size
+    plan = Plan.of(image.shape[0], image.steps, size, nominal, settings, info.shapes)
     settled = cell_size is not None or info.is_size_settled(pixel_size)
-    return replace(plan, provisional=not settled)
+    # The search for another size knows only compact cells of one size.
+    return replace(plan, provisional=not settled and info.shapes.is_at_nominal_scale)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.progress import SILENT
-from ..core.settings import SegmentSettings
 from ..core.shots import Shot
 from ..flows.diffusion import labels_to_flows
 from .fields import predict_fields
@@ -39,9 +38,7 @@ def _agreement(predictor: Predictor, shots: Sequence[Shot], cell_size: float) ->
     shared = predicted = np.zeros(len(shots[0].pixels.live))
     true = 0.0
     for shot in shots:
-        plan = Plan.of_plane(
-            shot.steps, cell_size, predictor.network.nominal_size, SegmentSettings()
-        )
+        plan = Plan.of_plane(cell_size, predictor.network.nominal_size).in_section(shot.steps)
         # The channels go through as the planes of one grey stack.
         flows = predict_fields(predictor, shot.pixels.values[None], plan, SILENT)[0] * shot.known
         flows[:, ~np.array(shot.pixels.live)] = 0

@@ -13,12 +13,14 @@ from ..core.images import Image
 from ..core.labels import cell_sizes
 from ..core.progress import SILENT, Monitor
 from ..core.settings import MIN_CELL_SIZE, NOMINAL_SIZE, SegmentSettings
+from ..core.shapes import USUAL, Shapes
 from ..flows.diffusion import flow_errors
 from ..flows.masks import flows_to_masks
 from .resize import rescale
 from .tiles import Predictor
 
 _SIZES = tuple(10 * 1.7**i for i in range(7))
+_KEEP_ALL = SegmentSettings(flow_threshold=0.0)
 _SMALLEST_IN_GRAIN = 10.0  # pixels; below this, the grain of noise or JPEG passes for cells
 _LEAST_IN_GRAIN = 0.28  # evidence; grain reaches nearly this at some size or other
 
@@ -35,10 +37,11 @@ class Fit(NamedTuple):
     """The share of the foreground that lies in well-fitting masks of about the nominal size."""
 
     @classmethod
-    def of(cls, outputs: torch.Tensor, nominal: float) -> Fit:
+    def of(cls, outputs: torch.Tensor, nominal: float, shapes: Shapes = USUAL) -> Fit:
         flows, probability = outputs[:2].numpy(), outputs[2].sigmoid().numpy()
-        labels = flows_to_masks(flows, probability, nominal, SegmentSettings(flow_threshold=0.0))
-        errors, sizes = flow_errors(labels, flows), cell_sizes(labels) / nominal
+        labels = flows_to_masks(flows, probability, nominal, _KEEP_ALL, shapes=shapes)
+        errors = flow_errors(labels, flows) / shapes.slack
+        sizes = cell_sizes(labels) / (nominal * shapes.thinness)
         areas = np.bincount(labels.ravel(), probability.ravel())[1:]
         trust = np.exp(-8 * errors[1:] - 3 * np.log(sizes) ** 2)
         whole = probability.sum() + 0.02 * labels.size + nominal**2

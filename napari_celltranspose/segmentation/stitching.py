@@ -6,12 +6,12 @@ section. So columns are cut where they narrow, and only whole cells are checked.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.progress import Monitor
-from ..flows.masks import doubts, flows_to_masks
+from ..flows.masks import doubts
 from .linking import Linker
 from .plan import Plan
 
@@ -59,11 +59,11 @@ def _columns(
     flows: np.ndarray, probability: np.ndarray, plan: Plan, monitor: Monitor
 ) -> tuple[np.ndarray, dict[int, _Column]]:
     """Every section, however doubtful, linked by overlap; and each id's column."""
-    unchecked = plan.settings.changed(flow_threshold=0.0)
+    unchecked = replace(plan, settings=plan.settings.changed(flow_threshold=0.0))
     labels, linker = np.zeros(probability.shape, np.int32), Linker()
     sections: dict[int, list[tuple[float, ...]]] = {}
     for z, _ in monitor.each(range(len(labels))):
-        own = flows_to_masks(flows[:, z], probability[z], plan.cell_size, unchecked, plan.steps)
+        own = unchecked.masks(flows[:, z], probability[z])
         above = labels[z - 1] if z else np.zeros_like(own)
         ids = linker.lookup(int(own.max()), [(above, own)])
         labels[z] = ids[own]
@@ -107,5 +107,5 @@ def _is_cell(column: _Column, part: np.ndarray, depth: float, planes: int, plan:
     at_border = column.top + part[0] == 0 or column.top + part[-1] == planes - 1
     least = 2 * settings.min_size * depth * (_BORDER_SHARE if at_border else 1)
     doubt = np.average(column.doubts[part], weights=column.areas[part])
-    is_sure = settings.flow_threshold == 0 or doubt <= settings.flow_threshold
+    is_sure = plan.most_doubt == 0 or doubt <= plan.most_doubt
     return bool(is_sure and len(part) >= least)

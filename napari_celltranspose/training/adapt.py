@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -14,6 +16,7 @@ from ..core.settings import AdaptSettings
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..networks.device import forward
+from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
 from .augment import Example, make_batch
 from .contrast import SourceBranch
@@ -21,77 +24,65 @@ from .guard import stay_near
 from .loop import descend, make_optimizers, ramp
 from .losses import segmentation_loss
 from .partial import Guessing, examples_of
-from .trainee import on_best_device, plan_of, trainee
+from .trainee import on_best_device, shuffled, trainee
 
 OnStep = Callable[[int, float, FlowNetwork], object]
 
 _GUESS_ROUNDS = 3
 
 
-def adapt_network(
-    base: FlowNetwork,
-    shots: Sequence[Shot],
-    cell_size: float,
-    settings: AdaptSettings,
-    source: Sequence[Example] | None,
-    seed: int,
-    monitor: Monitor,
-    on_step: OnStep | None = None,
-) -> FlowNetwork:
-    """A copy of ``base`` that has learned from the shots."""
-    job = base, shots, cell_size, settings, source, seed, monitor, on_step
-    return on_best_device(lambda device: _adapt(device, *job))
+@dataclass(frozen=True)
+class Adaptation:
+    """One full run."""
 
+    base: FlowNetwork
+    shots: Sequence[Shot]
+    plan: Plan
+    settings: AdaptSettings
+    source: Sequence[Example] | None
+    seed: int
 
-def _adapt(
-    device: torch.device,
-    base: FlowNetwork,
-    shots: Sequence[Shot],
-    cell_size: float,
-    settings: AdaptSettings,
-    source: Sequence[Example] | None,
-    seed: int,
-    monitor: Monitor,
-    on_step: OnStep | None,
-) -> FlowNetwork:
-    monitor.report(0.0)
-    network, how = trainee(base, shots, cell_size, settings, device)
-    rng = np.random.default_rng((seed, 0))
-    contrastive = (
-        round(settings.steps * settings.contrastive_share)
-        if settings.gamma_mask or settings.gamma_flow
-        else 0
-    )
-    branch = SourceBranch(network, source, settings, how.side, seed) if contrastive else None
-    plans = [plan_of(shot, cell_size, network) for shot in shots]
-    examples: list[Example] = []
-    queue: list[int] = []
-    is_partial = not all(shot.complete for shot in shots)
+    def run(self, monitor: Monitor, on_step: OnStep) -> FlowNetwork:
+        """A copy of ``base`` that has learned from the shots."""
+        return on_best_device(lambda device: self._train(device, monitor, on_step))
 
-    def loss_at(step: int) -> Tensor:
-        if step == 0 or (is_partial and step % math.ceil(settings.steps / _GUESS_ROUNDS) == 0):
+    def _train(self, device: torch.device, monitor: Monitor, on_step: OnStep) -> FlowNetwork:
+        monitor.report(0.0)
+        shots, settings = self.shots, self.settings
+        network, how = trainee(self.base, shots, self.plan, settings, device)
+        rng = np.random.default_rng((self.seed, 0))
+        has_contrast = settings.gamma_mask or settings.gamma_flow
+        contrastive = round(settings.steps * settings.contrastive_share) if has_contrast else 0
+        branch = None
+        if contrastive:
+            branch = SourceBranch(network, self.source, settings, how.side, self.seed)
+        is_partial = not all(shot.complete for shot in shots)
+
+        def examples_at(step: int) -> dict[Shot, list[Example]]:
             pause = monitor.part(step / settings.steps, step / settings.steps)
             guessing = Guessing(trusts_cells=step > 0)
-            examples[:] = examples_of(shots, cell_size, Predictor(network, device), pause, guessing)
-        while len(queue) < settings.batch:
-            queue.extend(rng.permutation(len(examples)))
-        batch = make_batch(
-            rng, [examples[queue.pop(0)] for _ in range(settings.batch)], how, network
-        ).to(device)
-        outputs = forward(network.train(settings.live_norm), batch.images)
-        loss = segmentation_loss(outputs, *batch[1:], nu=settings.mask_weight)
-        plain[0] = loss.item()
-        return loss + branch.loss(outputs, batch) if branch and step < contrastive else loss
+            return examples_of(shots, self.plan, Predictor(network, device), pause, guessing)
 
-    plain = [0.0]  # the segmentation loss alone, which stays comparable across the two phases
-    for step, _ in descend(
-        *_optimizers(network, settings), loss_at, range(settings.steps), monitor, settings.clip
-    ):
-        if on_step is not None:
-            on_step(step, plain[0], network)
-    if settings.guard and not settings.live_norm:
-        stay_near(network, base, shots, plans)
-    return network
+        examples = examples_at(0)
+        source = shuffled(rng, examples, shots)
+        plain_losses = []  # without the contrastive terms, so that the two phases compare
+
+        def loss_at(step: int) -> Tensor:
+            if is_partial and step and step % math.ceil(settings.steps / _GUESS_ROUNDS) == 0:
+                examples.update(examples_at(step))
+            batch = make_batch(rng, list(islice(source, settings.batch)), how, network).to(device)
+            outputs = forward(network.train(settings.live_norm), batch.images)
+            loss = segmentation_loss(outputs, *batch[1:], nu=settings.mask_weight)
+            plain_losses.append(loss.item())
+            return loss + branch.loss(outputs, batch) if branch and step < contrastive else loss
+
+        optimizers, factor_at = _optimizers(network, settings)
+        steps = range(settings.steps)
+        for step, _ in descend(optimizers, factor_at, loss_at, steps, monitor, settings.clip):
+            on_step(step, plain_losses[-1], network)
+        if settings.guard and not settings.live_norm:
+            stay_near(network, self.base, shots, self.plan)
+        return network
 
 
 def _optimizers(

@@ -6,7 +6,7 @@ confirmed patch, and a part of the images with the network's own sure masks.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +18,13 @@ from ..core.settings import AdaptSettings
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..networks.device import forward
+from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
 from .augment import make_batch
 from .loop import descend, make_optimizers
 from .losses import segmentation_loss
 from .partial import Guessing, examples_of
-from .trainee import on_best_device, trainee
+from .trainee import on_best_device, shuffled, trainee
 
 STEPS = 26
 _KERNEL_RATE = 4.5e-3
@@ -63,7 +64,7 @@ class Lessons(NamedTuple):
 def burst(
     teacher: Predictor,
     lessons: Lessons,
-    cell_size: float,
+    plan: Plan,
     steps: int,
     seed: Sequence[int],
     monitor: Monitor,
@@ -73,19 +74,18 @@ def burst(
     checked = [*lessons.patches, *lessons.corrections]
     has_typical_cells = any(patch.labels.any() for patch in lessons.patches)
     guessing = _GUESSING._replace(has_typical_cells=has_typical_cells)
-    made = examples_of(lessons.shots, cell_size, teacher, monitor.part(0, 0), guessing)
-    examples = dict(zip(lessons.shots, made, strict=True))
+    examples = examples_of(lessons.shots, plan, teacher, monitor.part(0, 0), guessing)
     pace = _pace(lessons)
 
     def train(device: torch.device) -> FlowNetwork:
-        network, how = trainee(teacher.network, checked, cell_size, settings, device)
+        network, how = trainee(teacher.network, checked, plan, settings, device)
         rng = np.random.default_rng(seed)
         usual = lessons.patches or lessons.unlabelled
         groups = usual, lessons.corrections, lessons.new, lessons.unlabelled
-        sources = [_shuffled(rng, group or checked) for group in groups]
+        sources = [shuffled(rng, examples, group or checked) for group in groups]
 
         def loss_at(_step: int) -> Tensor:
-            chosen = [examples[next(source)] for source in sources]
+            chosen = [next(source) for source in sources]
             batch = make_batch(rng, chosen, how, network).to(device)
             outputs = forward(network, batch.images)
             return segmentation_loss(outputs, *batch[1:], nu=settings.mask_weight)
@@ -107,8 +107,3 @@ def _pace(lessons: Lessons) -> float:
     """The share of the full rates: less while there is little to go by, and once much is learned."""
     trust = 1.0 if lessons.patches else min(1.0, (1 + len(lessons.corrections)) / _ENOUGH)
     return trust * _SETTLING / max(lessons.learned, _SETTLING)
-
-
-def _shuffled(rng: np.random.Generator, shots: Sequence[Shot]) -> Iterator[Shot]:
-    while True:
-        yield from (shots[index] for index in rng.permutation(len(shots)))

@@ -17,12 +17,10 @@ from ..segmentation.tiles import Predictor
 _AP, _KEPT = (0.65, 0.8), (1.0, 0.5)
 
 
-def stay_near(
-    network: FlowNetwork, base: FlowNetwork, shots: Sequence[Shot], plans: Sequence[Plan]
-) -> None:
+def stay_near(network: FlowNetwork, base: FlowNetwork, shots: Sequence[Shot], plan: Plan) -> None:
     """Take back up to half of the change in the weights, if ``base`` was already good on the shots."""
     predictor = Predictor(base, network.device)
-    pairs = [(shot, plan) for shot, plan in zip(shots, plans, strict=True) if shot.complete]
+    pairs = [(shot, plan.in_section(shot.steps)) for shot in shots if shot.complete]
     before = [
         scores(shot.labels, segment_plane(predictor, shot.pixels, plan)[0])["AP50"]
         for shot, plan in pairs

@@ -19,13 +19,13 @@ from ..segmentation.frames import segment_pixels
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
 from .augment import Example
-from .trainee import plan_of
 
 Fields = tuple[np.ndarray, np.ndarray, np.ndarray]
 """A plane's labels, flows and probability."""
 
 _RING_WEIGHT = 0.9
 _RING = 0.1  # cell sizes
+_LEAST_SIDE = 2.0  # working sizes
 _FEW = 5  # with fewer labelled cells than this, nothing can be called unlike them
 _UNLIKE = 3.0  # standard deviations
 
@@ -65,12 +65,12 @@ def usual_look(shots: Sequence[Shot]) -> tuple[np.ndarray, np.ndarray] | None:
 
 def examples_of(
     shots: Sequence[Shot],
-    cell_size: float,
+    plan: Plan,
     teacher: Predictor,
     monitor: Monitor,
     guessing: Guessing,
-) -> list[Example]:
-    """The shots at the network's scale, with the teacher's guesses where labels are missing."""
+) -> dict[Shot, list[Example]]:
+    """Each shot at each scale that suits it, with the teacher's guesses where labels are missing."""
     network = teacher.network
     alike = defaultdict(list)  # these go through the network together
     for shot in shots:
@@ -79,15 +79,25 @@ def examples_of(
     usual = usual_look(shots) if alike and guessing.has_typical_cells else None
     marks = {}
     for group, _ in monitor.each(list(alike.values())):
-        plan = plan_of(group[0], cell_size, network)
-        for shot, fields in zip(group, guesses(group, teacher, plan), strict=True):
-            marks[shot] = complete_labels(shot, fields, plan, usual, guessing)
-    examples = []
+        section = plan.in_section(group[0].steps)
+        for shot, fields in zip(group, guesses(group, teacher, section), strict=True):
+            marks[shot] = complete_labels(shot, fields, section, usual, guessing)
+    examples = {}
     for shot in shots:
         labels, weight = marks.get(shot, (shot.labels, None))
-        scales = plan_of(shot, cell_size, network).factors[1:]
-        examples.append(Example.of(network.slots(shot.pixels), labels, scales, weight))
+        slots = network.slots(shot.pixels)
+        examples[shot] = [
+            Example.of(slots, labels, level.factors[1:], weight)
+            for level in _levels_of(shot, plan.in_section(shot.steps))
+        ]
     return examples
+
+
+def _levels_of(shot: Shot, plan: Plan) -> list[Plan]:
+    """The finest scale, and those at which the shot is still large enough to crop."""
+    finest, *others = plan.levels
+    side = max(n * step for n, step in zip(shot.labels.shape, shot.steps, strict=True))
+    return [finest, *(level for level in others if side >= _LEAST_SIDE * level.working_size)]
 
 
 def guesses(shots: Sequence[Shot], teacher: Predictor, plan: Plan) -> Iterator[Fields]:
@@ -120,7 +130,7 @@ def complete_labels(
     guess, flows, probability = fields
     areas = np.bincount(guess.ravel())
     wrong = np.bincount(guess[shot.known], minlength=len(areas)) > 0.2 * areas
-    sure = doubts(guess, flows, probability, plan.settings) < plan.settings.flow_threshold
+    sure = doubts(guess, flows, probability, plan.settings) < plan.most_doubt
     unlike = np.zeros(len(areas), bool)
     if usual is not None and guess.any():
         unlike[1:] = (np.abs(looks(shot, guess) - usual[0]) > _UNLIKE * usual[1]).any(axis=1)
@@ -131,11 +141,11 @@ def complete_labels(
     )
     is_guessed = weight > 0
     if guessing.margin:
-        weight[_near_edges(guess > 0, guessing.margin * plan.cell_size, shot.steps)] = 0.0
+        weight[_near_edges(guess > 0, guessing.margin * plan.working_size, shot.steps)] = 0.0
     if shot.labels.any():
         # Just outside an outline, a pixel is not that cell. It is left out if it may be another.
         distance = ndimage.distance_transform_edt(shot.labels == 0, sampling=shot.steps)
-        ring = distance <= max(1.0, _RING * plan.cell_size)
+        ring = distance <= max(1.0, _RING * plan.working_size)
         weight[ring & (is_guessed | wrong[guess] | (probability < 0.9))] = _RING_WEIGHT
     if not guessing.trusts_cells:
         weight[others > 0] = 0.0

@@ -11,6 +11,7 @@ from ..core.calibration import may_be_placeholder
 from ..core.channels import name_key
 from ..core.errors import InputError
 from ..core.model_info import ModelInfo
+from ..core.shapes import measured_shapes
 from ..core.shots import Shot, typical_size
 from ..segmentation.relevance import useful_channels
 from ..segmentation.tiles import Predictor
@@ -21,7 +22,7 @@ def prepare(
 ) -> tuple[list[Shot], ModelInfo]:
     """The shots as they are learned, and what the adapted model remembers of them.
 
-    With ``by_complete``, only complete shots say which channels to use; with none, ``base`` does.
+    With ``by_complete``, only complete shots say which channels and scales to use; with none, ``base`` does.
     """
     if not shots or not all(isinstance(shot, Shot) for shot in shots):
         raise InputError(
@@ -33,6 +34,8 @@ def prepare(
     if size is None:
         raise InputError("No shot holds a cell, so the cell size is unknown. Add a shot on a cell.")
     shots = _in_one_order(shots)
+    measured = [shot for shot in shots if shot.labels.any() and (shot.complete or not by_complete)]
+    shapes = measured_shapes(measured, size) if measured else base.shapes
     seen = [shot for shot in shots if any(shot.pixels.live)] or shots[:1]
     if len(counts := sorted({len(shot.pixels.live) for shot in seen})) > 1:
         raise InputError(
@@ -44,7 +47,7 @@ def prepare(
             [shot for shot in seen if shot.complete and shot.cell_size] if by_complete else seen
         )
         if any(shot.labels.any() for shot in judges):
-            kept = useful_channels(predictor, judges, size)
+            kept = useful_channels(predictor, judges, size / shapes.zoom)
         elif by_complete:
             kept = list(base.channels_in(seen[0].channel_names, counts[0]) or kept)
         if len(kept) < counts[0]:
@@ -58,6 +61,7 @@ def prepare(
         cell_size=size,
         pixel_size=pixel_size,
         size_from_shots=True,
+        shapes=shapes,
         channels=named.channels if named else picks.pop() if len(picks) == 1 else None,
         channel_count=len(kept),
         channel_names=named.channel_names if named else (),

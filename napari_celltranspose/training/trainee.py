@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from ..core.settings import AdaptSettings, SegmentSettings
+from ..core.settings import AdaptSettings
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
 from ..networks.device import CPU, DEVICE_ERRORS, best_device, training_layout, warn_of_cpu
 from ..segmentation.plan import Plan
-from .augment import Augmentation
+from .augment import Augmentation, Example
 from .loop import Diverged
 
 _VARIED = Augmentation(scale=(0.65, 1.5), stretch=1.4, contrast=2.2)
@@ -34,7 +34,7 @@ def on_best_device(train: Callable[[torch.device], FlowNetwork]) -> FlowNetwork:
 def trainee(
     base: FlowNetwork,
     shots: Sequence[Shot],
-    cell_size: float,
+    plan: Plan,
     settings: AdaptSettings,
     device: torch.device,
 ) -> tuple[FlowNetwork, Augmentation]:
@@ -42,7 +42,7 @@ def trainee(
     network = copy.deepcopy(base).eval().to(device, memory_format=training_layout(device))  # type: ignore[call-overload]
     how = _VARIED if settings.relight else _PLAIN
     if settings.relight and (z_steps := [shot.z_step for shot in shots if shot.z_step]):
-        z_step = float(np.median(z_steps)) * network.nominal_size / cell_size
+        z_step = float(np.median(z_steps)) * plan.scale
         how = replace(how, fade=0.4, z_step=z_step)
         # Three views are more to learn than one, and segmenting a volume takes long anyway.
         settings = settings.changed(crop=min(settings.crop * 4 // 3, 256), frozen_width=0)
@@ -51,5 +51,11 @@ def trainee(
     return network, replace(how, side=settings.crop // network.multiple * network.multiple)
 
 
-def plan_of(shot: Shot, cell_size: float, network: FlowNetwork) -> Plan:
-    return Plan.of_plane(shot.steps, cell_size, network.nominal_size, SegmentSettings())
+def shuffled(
+    rng: np.random.Generator, examples: Mapping[Shot, Sequence[Example]], shots: Sequence[Shot]
+) -> Iterator[Example]:
+    """The examples of some shots, again and again. It follows changes to ``examples``."""
+    places = [(shot, level) for shot in shots for level in range(len(examples[shot]))]
+    while True:
+        for shot, level in (places[index] for index in rng.permutation(len(places))):
+            yield examples[shot][level]

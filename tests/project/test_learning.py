@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from phantoms import centres, nuclei
+from phantoms import centres, nuclei, photograph, stars
 from scipy import ndimage
 
 from napari_celltranspose import Cancelled, InputError, Project
 from napari_celltranspose.project import history, picking
 from napari_celltranspose.project.agreement import Agreement
+from napari_celltranspose.project.lessons import Sizes
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +21,7 @@ def short_bursts(monkeypatch):
 def shots_of(objects):
     """Those of each correction."""
     lessons = [lesson for lesson in objects.book.lessons() if lesson.correction]
-    return [objects.book.read(lesson, objects.recipe(), 30) for lesson in lessons]
+    return [objects.book.read(lesson, objects.recipe(), Sizes(30)) for lesson in lessons]
 
 
 def test_a_deleted_mask_is_background_and_nothing_else_is_known(masks, cells):
@@ -78,6 +79,36 @@ def test_a_3d_cell_teaches_three_views_but_one_only_seen_in_a_patch_does_not(pro
     (views,) = shots_of(masks.objects)
     assert [shot.steps for shot in views] == [(1, 1), (2, 1), (2, 1)]
     assert [shot.cell_count for shot in views] == [1, 1, 1]
+
+
+def test_corrections_alone_do_not_settle_the_cell_size(project, cells):
+    objects = project.objects()
+    masks = objects.masks(*project.add(cells[0]))
+    objects.segment()
+    masks.delete(centres(cells[1])[0])
+    assert objects.learn().cell_size is None
+    masks.confirm(centres(cells[1])[1])
+    assert objects.learn().cell_size == pytest.approx(30, abs=5)
+
+
+def test_a_burst_looks_closer_at_thin_cells(project):
+    labels = stars(2)
+    masks = project.objects().masks(*project.add(photograph(labels)))
+    masks.load(labels)
+    masks.confirm((60, 60))
+    assert masks.objects.learn().info.shapes.zoom > 3
+
+
+@pytest.mark.bundled
+def test_after_learning_a_click_on_background_adds_nothing(project, cells):
+    image = photograph(np.pad(cells[1], (0, 200)))
+    masks, point = project.objects().masks(*project.add(image)), centres(cells[1])[0]
+    masks.objects.segment()
+    masks.confirm(point)
+    masks.objects.learn()
+    for empty in ((300, 330), (100, 330), (300, 100)):
+        with pytest.raises(InputError, match="No cell"):
+            masks.add(empty)
 
 
 def test_accepting_teaches_nothing(masks):

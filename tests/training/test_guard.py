@@ -7,7 +7,6 @@ import pytest
 import torch
 from stub import StubNetwork
 
-from napari_celltranspose.core.settings import SegmentSettings
 from napari_celltranspose.segmentation.plan import Plan
 from napari_celltranspose.training.guard import stay_near
 
@@ -24,6 +23,6 @@ def test_how_much_is_kept(shot, case, kept):
     base, network, shots = StubNetwork(), StubNetwork(), CHANGES[case](shot)
     with torch.no_grad():
         network.level.weight += 0.2
-    plan = Plan.of_plane((1, 1), 30, 30, SegmentSettings())
-    stay_near(network, base, shots, [plan] * len(shots))
+    plan = Plan.of_plane(30, 30)
+    stay_near(network, base, shots, plan)
     assert np.isclose((network.level.weight - base.level.weight).item(), 0.2 * kept)

@@ -144,8 +144,8 @@ class AdaptSettings(Settings, frozen=True):
         "The share of the steps that use the contrastive losses.",
         range=(0.0, 1.0),
     )
-    gamma_mask: float = _setting(0.001, "Contrastive mask weight", "gamma 1.", range=(0.0, 10.0))
-    gamma_flow: float = _setting(0.05, "Contrastive flow weight", "gamma 2.", range=(0.0, 10.0))
+    gamma_mask: float = _setting(0.05, "Contrastive mask weight", "gamma 1.", range=(0.0, 10.0))
+    gamma_flow: float = _setting(2.0, "Contrastive flow weight", "gamma 2.", range=(0.0, 10.0))
     delta: float = _setting(
         0.95,
         "Negatives' cosine (delta)",
@@ -179,14 +179,12 @@ RECIPES = {
         frozen_width=0,
         optimizer="sgd",
         rate=1e-2,
-        clip=1.0,  # not in the paper; without it the contrastive flow loss wrecks the network
         mask_weight=0.04,
         contrastive_share=0.5,
         gamma_mask=0.05,
         gamma_flow=2.0,
         delta=0.05,
         live_source=True,
-        live_norm=True,
         guard=False,
         relight=False,
     ),

@@ -48,6 +48,8 @@ class Click:
     view: str
     typical_size: float | None
     sheet: Sheet
+    is_size_sure: bool = True
+    """If not, it is only the model's, and the image may have another magnification."""
 
     @classmethod
     def on(cls, masks: Masks, at: Location, view: str) -> Click:
@@ -55,11 +57,13 @@ class Click:
         model, image = recipe.model(), masks.objects.seen(recipe, masks.image)
         sizes = [shot.cell_size for shot in masks.shots() if shot.confirmed and shot.cell_size]
         size = masks.record.cell_size if masks.is_segmented else None
-        if size is None and model.cell_size and image.shape[0] > 1:  # a section says little of it
-            size = model.info.sizes_in(image.calibration.pixel_size)[0]
         if sizes:
             size = float(np.median(sizes))
-        return cls(model, image, at, view, size, masks.sheet)
+        if size is not None or model.cell_size is None:
+            return cls(model, image, at, view, size, masks.sheet)
+        size = model.info.sizes_in(image.calibration.pixel_size)[0]
+        is_volume = image.shape[0] > 1  # one section could not tell a better size
+        return cls(model, image, at, view, size, masks.sheet, is_size_sure=is_volume)
 
     def size_of(self, box: Region) -> float:
         return measured_size(box, view_steps(self.image, self.view))
@@ -71,10 +75,11 @@ class Click:
         """
         if (size := self.typical_size) is None:
             return self.outlines_at(SIZES)
-        if near := self.outlines_at([size * factor for factor in _NEAR_SIZES]):
+        near = self.outlines_at([size * factor for factor in _NEAR_SIZES])
+        if near and (self.is_size_sure or near[0].is_convincing):
             return near
-        found = replace(self, typical_size=None).outlines_at(SIZES)
-        return [outline for outline in found if outline.is_convincing]
+        best = replace(self, typical_size=None).outlines_at(SIZES)[:1]
+        return [outline for outline in best if outline.is_convincing] + near
 
     def free_outlines(self) -> Iterator[Candidate]:
         """Those that are not mostly the user's cells already. There is at least one.
@@ -113,7 +118,8 @@ class Click:
             raise InputError("Drag a box or a loop around one cell, inside the image.")
         drawn = Candidate(box, loop_mask(stroke, box) if is_loop(stroke) else oval_mask(box))
         middle = middle_of(self.at.t, section(self.at, self.view, box))
-        found = replace(self, at=middle, typical_size=self.size_of(box)).outlines()
+        sized = replace(self, at=middle, typical_size=self.size_of(box), is_size_sure=True)
+        found = sized.outlines()
         found = [cell for cell in found if _filled(box).iou(_filled(cell.box)) > _FITS_BOX]
         return [drawn, *found] if is_loop(stroke) else [*found, drawn]
 

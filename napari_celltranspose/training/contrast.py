@@ -16,6 +16,9 @@ from .losses import contrastive_flow_loss, contrastive_mask_loss
 from .sources import synthetic_example
 
 _SYNTHETIC, _FROZEN = 8, 32
+_FLOW_LENGTH = 5
+"""The paper's weights are for flows of this length. Ours are unit vectors, so our equation 1 is
+smaller by its square, and the other terms must be too."""
 
 
 class SourceBranch:
@@ -77,7 +80,7 @@ class SourceBranch:
                     batch.flows[i, :, cells[i]].T,
                     source[i, :2, masks[i] > 0].T,
                 )
-                loss = loss + settings.gamma_flow / len(outputs) * contrastive_flow_loss(
-                    *pair, settings.delta
-                )
-        return loss
+                share = cells[i].sum() / cells.numel()  # it is averaged over all the batch's pixels
+                flow_loss = contrastive_flow_loss(*pair, settings.delta)
+                loss = loss + settings.gamma_flow * share * flow_loss
+        return loss / _FLOW_LENGTH**2

@@ -92,8 +92,16 @@ def _score(looks: Sequence[_Look], shapes: Shapes) -> _Score:
         lifted = expit(logit(look.probability) + shapes.lift) if shapes.lift else look.probability
         masks = replace(look.plan, shapes=shapes).masks(look.flows, lifted)
         pairs = Overlaps.of(look.labels, masks)
-        matches = int(np.count_nonzero(pairs.iou > 0.5))
-        cells = np.count_nonzero(pairs.first_area) + np.count_nonzero(pairs.second_area)
-        found += matches
-        mistakes += int(cells) - 2 * matches
+        is_match = pairs.iou > 0.5
+        cells = _whole_ids(look.labels)
+        matched = cells.intersection(pairs.first[is_match])
+        false = _whole_ids(masks).difference(pairs.second[is_match])
+        found += len(matched)
+        mistakes += len(cells - matched) + len(false)
     return _Score(found, mistakes)
+
+
+def _whole_ids(labels: np.ndarray) -> set[int]:
+    """A cell that the patch cuts is harder than any in the image, so it has no say."""
+    cut = np.hstack([labels[0], labels[-1], labels[:, 0], labels[:, -1], [0]])
+    return set(np.setdiff1d(labels, cut).tolist())

@@ -30,7 +30,6 @@ TABLE_3 = {
 PLAIN = {"gamma_flow": 0.0, "gamma_mask": 0.0}
 TABLE_4 = {
     "CellTranspose": (0.509, 3, {}),
-    "without clipping gradients": ("", 3, {"clip": 0.0}),
     "no contrastive flow loss": (0.414, 3, {"gamma_flow": 0.0}),
     "no contrastive mask loss": (0.434, 3, {"gamma_mask": 0.0}),
     "neither": (0.441, 3, PLAIN),

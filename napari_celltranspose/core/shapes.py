@@ -32,18 +32,18 @@ _PINHOLE = 0.02  # of a cell; a smaller hole is a slip of the brush
 class Shapes(Settings, frozen=True):
     """The defaults suit compact cells of one size."""
 
-    zoom: float = Field(1.0, gt=1 / MOST_ZOOM, le=MOST_ZOOM)
+    zoom: float = Field(default=1.0, gt=1 / MOST_ZOOM, le=MOST_ZOOM)
     """The finest scale, over the one that brings the cell size to the network's nominal size."""
-    thinness: float = Field(1.0, ge=1, le=MOST_ZOOM)
+    thinness: float = Field(default=1.0, ge=1, le=MOST_ZOOM)
     """The zoom that a typical cell needs, whatever the other cells' sizes."""
-    scales: int = Field(1, ge=1, le=MOST_SCALES)
-    hole: float = Field(USUAL_HOLE, ge=0, le=1)
+    scales: int = Field(default=1, ge=1, le=MOST_SCALES)
+    hole: float = Field(default=USUAL_HOLE, ge=0, le=1)
     """Gaps up to this share of a cell are filled."""
-    joining: float = Field(0.0, ge=0, le=2)
+    joining: float = Field(default=0.0, ge=0, le=2)
     """Touching masks are one cell if their flows part by less than this. At a real border it is 2."""
-    slack: float = Field(1.0, gt=0, le=10)
+    slack: float = Field(default=1.0, gt=0, le=10)
     """Flow errors are divided by this."""
-    lift: float = Field(0.0, ge=-5, le=5)
+    lift: float = Field(default=0.0, ge=-5, le=5)
     """This is added to the cell logit."""
 
     @property

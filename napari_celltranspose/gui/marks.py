@@ -33,7 +33,7 @@ class Colours(NamedTuple):
     asked: str
 
 
-_BRIGHT = Colours("#ffa114", "#2eff6b", "#4db8ff", "#ff4dff")
+BRIGHT = Colours("#ffa114", "#2eff6b", "#4db8ff", "#ff4dff")
 _DARK = Colours("#c93c00", "#006b24", "#0033cc", "#a000a0")
 _PALE = Colours("#ffc766", "#d6ffe2", "#b8e2ff", "#ffb3ff")
 
@@ -46,7 +46,7 @@ def colours_on(viewer: Any) -> Colours:
     if np.median(shown.mean(axis=1)) > _LIGHT_IMAGE:
         return _DARK
     least, middle, most = np.sort(shown.mean(axis=0))
-    return _PALE if most > _MOSTLY * (least + middle) else _BRIGHT
+    return _PALE if most > _MOSTLY * (least + middle) else BRIGHT
 
 
 def mark_colours(colours: Colours, is_3d: bool) -> CyclicLabelColormap:

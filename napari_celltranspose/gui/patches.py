@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtGui import QIcon
+from qtpy.QtGui import QColor, QIcon
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
 from ..core.words import counted
@@ -19,11 +19,11 @@ from .camera import zoom_to
 from .context import Context
 from .current import Current
 from .jobs import Lane
+from .marks import BRIGHT
 from .toolbar import ToolBar
 from .widgets import Button, IconButton, LeavesKeys, column, icon_of, row, tip
 
 _THUMBNAIL = 28
-_FRAMES = {True: (46, 230, 107), False: (255, 159, 28)}  # by whether a patch is confirmed
 
 
 class _View(NamedTuple):
@@ -149,5 +149,6 @@ class Patches(QWidget):
         pixels = self._context.objects.shot_store.pixels(shot)
         step = max(1, max(pixels.values.shape) // (2 * _THUMBNAIL))
         rgb = picture(pixels._replace(values=pixels.values[:, ::step, ::step])).copy()
-        rgb[:4] = rgb[-4:] = rgb[:, :4] = rgb[:, -4:] = _FRAMES[shot.confirmed]
+        frame = QColor(BRIGHT.own if shot.confirmed else BRIGHT.proposed).getRgb()[:3]
+        rgb[:4] = rgb[-4:] = rgb[:, :4] = rgb[:, -4:] = frame
         return icon_of(rgb)

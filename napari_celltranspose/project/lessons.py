@@ -97,7 +97,7 @@ class LessonBook:
             return [objects.read_shot(lesson.patch, recipe)]
         if objects.catalogue.is_missing(lesson.image):
             return []
-        checked = objects.storage.corrected(objects.id).get(lesson.image)
+        checked = objects.storage.db.get(Pair(objects.id, lesson.image).key("corrected"))
         has_sides = recipe.record.settings.volume != "planes"
         return self._views(lesson, checked, recipe.for_picking(), sizes, has_sides)
 

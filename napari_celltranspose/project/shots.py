@@ -112,13 +112,10 @@ class Shots:
         """What may be learned. Given an ``image``, its pixels stand in for the kept ones."""
         with self._storage.db.lock:
             sheet = self._storage.sheet(Pair(self._objects, record.image))
-            values = _checked_values(record, sheet)
             pixels = self.pixels(record)
-            if not record.confirmed:
-                values = users_word(
-                    sheet.frame(record.t), record.region, self.records(record.image)
-                )
-                values = values.squeeze(normal_axis(record.view))
+            shots = [] if record.confirmed else self.records(record.image)
+        values = users_word(sheet.frame(record.t), record.region, shots)
+        values = values.squeeze(normal_axis(record.view))
         labels = separate_cells(labels_of(values), warn=False)
         known = values != UNCHECKED
         if image is not None:

@@ -81,11 +81,11 @@ def _columns(
 
 
 def _typical_depth(columns: list[_Column], plan: Plan) -> float:
-    """The planes in a cell: as in a round one, or fewer if nearly all columns are shorter."""
+    """The planes in a cell: as in a round one of the smallest kind, or fewer if nearly all columns are shorter."""
     depths = np.array([len(column.areas) for column in columns])
     volumes = np.cumsum(np.bincount(depths, [column.areas.sum() for column in columns]))
     longest = float(np.searchsorted(volumes, _NEARLY_ALL * volumes[-1]))
-    return min(plan.cell_size / plan.steps[0], longest)
+    return min(plan.working_size / plan.steps[0], longest)
 
 
 def _cuts(overlaps: np.ndarray, shortest: int) -> list[int]:

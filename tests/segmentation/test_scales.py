@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from phantoms import ap50, iou, photograph, stars, two_sizes
+from phantoms import ap50, balls, iou, photograph, stars, two_sizes
 
 from napari_celltranspose import Model, Shot, segment_to_zarr
 from napari_celltranspose.core.shapes import Shapes
@@ -24,6 +24,17 @@ def test_both_sizes_are_found_whole_or_by_blocks(of_two_scales, tmp_path):
     target = tmp_path / "a.zarr"
     (blocked,) = segment_to_zarr(of_two_scales, photograph(labels), target, block_pixels=1000)
     assert ap50(labels, blocked[:]) == 1
+
+
+@pytest.mark.parametrize("volume", ["3d", "stitch"])
+def test_both_sizes_are_found_in_a_volume(of_two_scales, volume):
+    large, small = (
+        balls((20, 80, 80), 60, steps=(4, 1, 1)),
+        balls((20, 80, 24), 18, 0, (4, 1, 1), 2),
+    )
+    labels = np.dstack([large, np.where(small, small + 1, 0)])
+    result = of_two_scales.segment(photograph(labels), "ZYX", spacing=(4, 1, 1), volume=volume)
+    assert ap50(labels, result.labels) == 1
 
 
 def test_a_model_file_keeps_its_shapes(of_two_scales, tmp_path):

@@ -23,7 +23,7 @@ from .core.intensity import GivenLimits
 from .core.model_info import ModelInfo
 from .core.progress import SILENT, Cancel, Monitor, Progress
 from .core.regions import whole
-from .core.settings import SegmentSettings, check_cell_size, recipe_settings
+from .core.settings import SHARE_WITH_SOURCE, SegmentSettings, check_cell_size, recipe_settings
 from .core.shots import Shot
 from .flows.masks import flows_to_masks
 from .io.models import model_contents, read_model, write_cellpose
@@ -242,6 +242,8 @@ class Model:
                     "The paper's recipe needs real source images. Give source= (--source) a folder of labelled images."
                 )
             how = how.changed(steps=settings.get("steps") or 10 * -(-len(examples) // how.batch))
+        elif examples is not None:
+            how = how.changed(contrastive_share=how.contrastive_share or SHARE_WITH_SOURCE)
 
         def report(step: int, loss: float, network: FlowNetwork) -> None:
             if on_step is not None:

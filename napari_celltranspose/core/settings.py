@@ -139,9 +139,9 @@ class AdaptSettings(Settings, frozen=True):
         range=(0.0, 10.0),
     )
     contrastive_share: float = _setting(
-        0.25,
+        0.0,
         "Contrastive phase",
-        "The share of the steps that use the contrastive losses.",
+        "The share of the steps that use the contrastive losses. Giving a source makes 0 a quarter.",
         range=(0.0, 1.0),
     )
     gamma_mask: float = _setting(0.05, "Contrastive mask weight", "gamma 1.", range=(0.0, 10.0))
@@ -169,6 +169,9 @@ class AdaptSettings(Settings, frozen=True):
         True, "Vary the lighting", "Augment contrast, blur and noise as well as geometry."
     )
 
+
+SHARE_WITH_SOURCE = 0.25
+"""The contrastive share of a run that is given source images, which nothing else would use."""
 
 RECIPES = {
     "default": AdaptSettings(),

@@ -34,7 +34,7 @@ _ZOOMS = 0.85, 1.18
 _MOST_SHOTS = 4
 _GOOD = 0.9  # AP50, past which nothing is tried
 _GAIN = 0.05  # in AP50
-_FEWEST_MENDED = 5  # cells more and mistakes fewer, together
+_FEWEST_MENDED = 8  # cells more and mistakes fewer, over both looks at each shot
 
 
 class _Look(NamedTuple):

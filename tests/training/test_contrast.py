@@ -1,6 +1,7 @@
-"""The weights of equation 8 mean what the paper says."""
+"""When the contrastive losses are used, and how much they weigh."""
 
 import numpy as np
+import tifffile
 import torch
 
 from napari_celltranspose.core.settings import RECIPES
@@ -20,3 +21,11 @@ def test_the_contrastive_terms_do_not_swamp_the_segmentation_loss(base):
     contrast = SourceBranch(network, None, settings, 112, 0).loss(outputs, batch)
     pulls = [torch.autograd.grad(loss, outputs)[0].norm() for loss in (contrast, plain)]
     assert 0.05 < pulls[0] / pulls[1] < 3
+
+
+def test_a_source_turns_the_contrastive_phase_on(base, shot, cells, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", cells[0])
+    tifffile.imwrite(tmp_path / "a_masks.tif", cells[1])
+    plain = base.adapt([shot], steps=4).digest
+    assert base.adapt([shot], steps=4, source=tmp_path, gamma_mask=0, gamma_flow=0).digest == plain
+    assert base.adapt([shot], steps=4, source=tmp_path).digest != plain

@@ -23,7 +23,7 @@ from .core.intensity import GivenLimits
 from .core.model_info import ModelInfo
 from .core.progress import SILENT, Cancel, Monitor, Progress
 from .core.regions import whole
-from .core.settings import SHARE_WITH_SOURCE, SegmentSettings, check_cell_size, recipe_settings
+from .core.settings import SegmentSettings, check_cell_size, recipe_settings
 from .core.shots import Shot
 from .flows.masks import flows_to_masks
 from .io.models import model_contents, read_model, write_cellpose
@@ -216,7 +216,7 @@ class Model:
         -------
         Model
         """
-        from .training.adapt import Adaptation
+        from .training.adapt import Adaptation, suited_to_source
         from .training.prepare import prepare
         from .training.sources import read_sets
         from .training.tuning import tuned_shapes
@@ -227,23 +227,11 @@ class Model:
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
         monitor = Monitor(progress, cancel)
-        examples = (
-            None
-            if source is None
-            else [
-                e
-                for examples in read_sets([Path(source)], self.network, monitor.part(0, 0))
-                for e in examples
-            ]
-        )
-        if recipe == "paper":
-            if examples is None:
-                raise InputError(
-                    "The paper's recipe needs real source images. Give source= (--source) a folder of labelled images."
-                )
-            how = how.changed(steps=settings.get("steps") or 10 * -(-len(examples) // how.batch))
-        elif examples is not None:
-            how = how.changed(contrastive_share=how.contrastive_share or SHARE_WITH_SOURCE)
+        examples = None
+        if source is not None:
+            sets = read_sets([Path(source)], self.network, monitor.part(0, 0))
+            examples = [example for one in sets for example in one]
+        how = suited_to_source(how, recipe, examples, settings.get("steps"))
 
         def report(step: int, loss: float, network: FlowNetwork) -> None:
             if on_step is not None:

@@ -170,9 +170,6 @@ class AdaptSettings(Settings, frozen=True):
     )
 
 
-SHARE_WITH_SOURCE = 0.25
-"""The contrastive share of a run that is given source images, which nothing else would use."""
-
 RECIPES = {
     "default": AdaptSettings(),
     "quick": AdaptSettings(steps=60),

@@ -32,7 +32,7 @@ _UNLABELLED = 6
 _NEW_IN_A_BURST = 10  # corrections; with more, as after an undo of an early one, it is longer
 _LONGEST = 3  # times the usual steps
 _MOST_NEW = 3 * _NEW_IN_A_BURST  # shots; a correction in a volume gives three
-_SPECK = 0.3  # cell sizes
+_SPECK = 0.3  # working sizes
 
 
 def taught(
@@ -124,7 +124,8 @@ def _chosen(
 def _is_speck(lesson: Lesson, sizes: Sizes) -> bool:
     """Such a correction is learned once. Practising it again and again gives false specks."""
     correction = lesson.correction
-    return correction is not None and correction.area < (_SPECK * (sizes.cell_size or 0)) ** 2
+    working_size = (sizes.cell_size or 0) / sizes.zoom
+    return correction is not None and correction.area < (_SPECK * working_size) ** 2
 
 
 def _reference_size(objects: StoredObjects) -> float | None:

@@ -1,4 +1,4 @@
-"""Few-shot adaptation: a contrastive phase, then a plain one (equation 8)."""
+"""Few-shot adaptation: a contrastive phase if one is wanted, then a plain one (equation 8)."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.errors import InputError
 from ..core.progress import Monitor
 from ..core.settings import AdaptSettings
 from ..core.shots import Shot
@@ -29,6 +30,24 @@ from .trainee import on_best_device, shuffled, trainee
 OnStep = Callable[[int, float, FlowNetwork], object]
 
 _GUESS_ROUNDS = 3
+_PAPER_EPOCHS = 10
+_SHARE_WITH_SOURCE = 0.25
+
+
+def suited_to_source(
+    settings: AdaptSettings, recipe: str, source: Sequence[Example] | None, given_steps: int | None
+) -> AdaptSettings:
+    """Only a contrastive phase uses source images. The paper's recipe takes its length from them."""
+    if recipe == "paper":
+        if source is None:
+            raise InputError(
+                "The paper's recipe needs real source images. Give source= (--source) a folder of labelled images."
+            )
+        epoch = math.ceil(len(source) / settings.batch)
+        return settings.changed(steps=given_steps or _PAPER_EPOCHS * epoch)
+    if source is not None and not settings.contrastive_share:
+        return settings.changed(contrastive_share=_SHARE_WITH_SOURCE)
+    return settings
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-from napari.layers import Labels
 from napari.utils.theme import get_theme
 from napari.viewer import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
@@ -209,11 +207,9 @@ class Panel(QWidget):
 
         def work(_: Monitor) -> None:
             recipe.model().warm_up()
-            # skimage loads its parts on first use.
-            for module in ("zarr", "skimage.draw.draw", "skimage.measure._find_contours"):
+            # napari loads pandas with the first Labels layer, and skimage its parts on first use.
+            for module in ("zarr", "pandas", "skimage.draw.draw", "skimage.measure._find_contours"):
                 import_module(module)
-            # For its first such layer, napari loads pandas and compiles its colouring of labels.
-            Labels(np.zeros((2, 2), np.uint32))
 
         self.context.jobs.start(Lane.CLICK, "Starting", work)
 

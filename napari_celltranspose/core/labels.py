@@ -122,19 +122,18 @@ def box_size(box: tuple[slice, ...]) -> float:
 
 def cell_sizes(labels: np.ndarray, whole_only: bool = False) -> np.ndarray:
     """Each cell's size, optionally without the cells that the y or x border cuts."""
+    boxes = whole_boxes(labels).values() if whole_only else ndimage.find_objects(labels)
+    return np.array([box_size(box) for box in boxes if box is not None])
+
+
+def whole_boxes(labels: np.ndarray) -> dict[int, tuple[slice, ...]]:
+    """The box of each cell that the y and x borders do not cut."""
     height, width = labels.shape[-2:]
-    return np.array(
-        [
-            box_size(box)
-            for box in ndimage.find_objects(labels)
-            if box is not None
-            and not (
-                whole_only
-                and (
-                    0 in (box[-2].start, box[-1].start)
-                    or box[-2].stop == height
-                    or box[-1].stop == width
-                )
-            )
-        ]
-    )
+    return {
+        label: box
+        for label, box in enumerate(ndimage.find_objects(labels), 1)
+        if box is not None
+        and 0 not in (box[-2].start, box[-1].start)
+        and box[-2].stop < height
+        and box[-1].stop < width
+    }

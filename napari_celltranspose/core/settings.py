@@ -12,6 +12,10 @@ from .errors import InputError
 
 NOMINAL_SIZE = 30
 """The paper's nominal cell size, in pixels."""
+PAPER_FLOW_LENGTH = 5
+"""The paper's weights are for flows of this length. Ours are unit vectors, so our equation 1 is
+smaller by its square, and the other terms must be too."""
+MOST_GAMMA = 10.0
 MIN_CELL_SIZE, MAX_CELL_SIZE = 4.0, 2000.0
 VOLUME_MODES = {
     "3d": "3-D flows from xy, yz and zx",
@@ -144,8 +148,12 @@ class AdaptSettings(Settings, frozen=True):
         "The share of the steps that use the contrastive losses. Giving a source makes 0 a quarter.",
         range=(0.0, 1.0),
     )
-    gamma_mask: float = _setting(0.05, "Contrastive mask weight", "gamma 1.", range=(0.0, 10.0))
-    gamma_flow: float = _setting(2.0, "Contrastive flow weight", "gamma 2.", range=(0.0, 10.0))
+    gamma_mask: float = _setting(
+        0.05, "Contrastive mask weight", "gamma 1.", range=(0.0, MOST_GAMMA)
+    )
+    gamma_flow: float = _setting(
+        2.0, "Contrastive flow weight", "gamma 2.", range=(0.0, MOST_GAMMA)
+    )
     delta: float = _setting(
         0.95,
         "Negatives' cosine (delta)",
@@ -181,8 +189,6 @@ RECIPES = {
         rate=1e-2,
         mask_weight=0.04,
         contrastive_share=0.5,
-        gamma_mask=0.05,
-        gamma_flow=2.0,
         delta=0.05,
         live_source=True,
         guard=False,

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 from scipy import ndimage
 
+from .labels import whole_boxes
 from .settings import Settings
 from .shots import Shot, measured_size
 
@@ -85,11 +86,8 @@ def measured_shapes(shots: Sequence[Shot], cell_size: float) -> Shapes:
 
 
 def _whole_cells(shot: Shot) -> Iterator[_Cell]:
-    shape = shot.labels.shape
     pixel = math.sqrt(shot.steps[0] * shot.steps[1])
-    for label, box in enumerate(ndimage.find_objects(shot.labels), 1):
-        if box is None or _touches_border(box, shape):
-            continue
+    for label, box in whole_boxes(shot.labels).items():
         mask = np.pad(shot.labels[box] == label, 1)
         size = measured_size(box, shot.steps)
         depths = ndimage.distance_transform_edt(mask, sampling=shot.steps)[mask]
@@ -97,10 +95,6 @@ def _whole_cells(shot: Shot) -> Iterator[_Cell]:
         working_size = np.clip(_WIDTHS * width, size / _MOST_FOR_THINNESS, size)
         gaps = np.bincount(ndimage.label(~mask)[0].ravel())[2:]  # the first is the outside
         yield _Cell(size, float(working_size), gaps.max(initial=0) / len(depths))
-
-
-def _touches_border(box: tuple[slice, ...], shape: tuple[int, ...]) -> bool:
-    return any(span.start == 0 or span.stop == n for span, n in zip(box, shape, strict=True))
 
 
 def _working_size(size: float, cells: Sequence[_Cell]) -> float:

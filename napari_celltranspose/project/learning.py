@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _MOST_PATCHES = 12
 _MOST_OLD = 20  # shots of the corrections that the model has had
 _UNLABELLED = 6
+_HELD_OUT = 8
 _NEW_IN_A_BURST = 10  # corrections; with more, as after an undo of an early one, it is longer
 _LONGEST = 3  # times the usual steps
 _MOST_NEW = 3 * _NEW_IN_A_BURST  # shots; a correction in a volume gives three
@@ -112,12 +113,15 @@ def _chosen(
         raise InputError(
             "Nothing can be learned, as the corrected images are missing or too small."
         )
+    patches = new_patches + old_patches
     return Lessons(
-        patches=new_patches + old_patches,
+        patches=patches,
         corrections=new_corrections + old_corrections,
         new=new_patches + new_corrections,
         unlabelled=objects.book.unlabelled(lessons, recipe, sizes, rng, _UNLABELLED),
+        held_out=[] if patches else objects.book.unlabelled(lessons, recipe, sizes, rng, _HELD_OUT),
         learned=len(known),
+        deleted=sum(one.is_deletion and not _is_speck(one, sizes) for one in lessons),
     )
 
 

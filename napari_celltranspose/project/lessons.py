@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import cycle, islice
@@ -12,15 +13,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..core.axes import VIEWS, normal_axis
+from ..core.errors import CellTransposeError
 from ..core.geometry import Location, middle_of
 from ..core.labels import separate_cells
 from ..core.regions import extent, without
 from ..core.settings import NOMINAL_SIZE
 from ..core.shots import Shot, measured_size, patch_side, view_steps
-from .checked import UNCHECKED, labels_of
+from .checked import BACKGROUND, UNCHECKED, labels_of
 from .corrections import Correction, corrections_in, users_word
 from .recipe import Recipe
-from .records import ShotRecord
+from .records import MasksRecord, ShotRecord
 from .storage import Pair
 
 if TYPE_CHECKING:
@@ -49,6 +51,10 @@ class Lesson(NamedTuple):
         place = self.patch or self.correction
         assert place is not None
         return place.t
+
+    @property
+    def is_deletion(self) -> bool:
+        return self.correction is not None and self.correction.value == BACKGROUND
 
     def __hash__(self) -> int:
         return hash(self.key)  # slices have no hash before Python 3.12
@@ -109,11 +115,9 @@ class LessonBook:
         rng: np.random.Generator,
         count: int,
     ) -> list[Shot]:
-        """Windows at random places in the frames of some lessons. Little of them is checked."""
+        """Windows at random places in a few frames. Little of them is checked."""
         catalogue = self._objects.catalogue
-        frames = sorted({(lesson.image, lesson.t) for lesson in lessons})
-        frames = frames[-_UNLABELLED_FRAMES:]  # the same from burst to burst, so they stay open
-        frames = [frame for frame in frames if not catalogue.is_missing(frame[0])]
+        frames = self._frames(lessons, recipe)
         size = sizes.cell_size or NOMINAL_SIZE
         side = _UNLABELLED_WINDOW * patch_side(size)
         windows = []
@@ -123,6 +127,35 @@ class LessonBook:
             at = Location(t, int(rng.integers(depth)), y, x)
             windows.append(self._window(number, recipe, at, side, "YX", size / sizes.zoom))
         return windows
+
+    def _frames(self, lessons: Sequence[Lesson], recipe: Recipe) -> list[tuple[int, int]]:
+        """The images and times of some lessons, and then of other images like them.
+
+        The user corrects where the model is worst, so those frames alone would teach it its misses.
+        They are the same from burst to burst, so that they stay open.
+        """
+        objects = self._objects
+        frames = sorted({(lesson.image, lesson.t) for lesson in lessons})[-_UNLABELLED_FRAMES:]
+        frames = [frame for frame in frames if not objects.catalogue.is_missing(frame[0])]
+        if not frames:
+            return []
+        taken, kind = {number for number, _ in frames}, self._kind_of(frames[0][0], recipe)
+        others = (image.id for image in objects.catalogue.listed() if image.id not in taken)
+        segmented = (number for number in others if self._is_segmented(number))
+        for number in islice(segmented, _UNLABELLED_FRAMES - len(frames)):
+            with suppress(CellTransposeError):  # showing that image will say what is wrong with it
+                if self._kind_of(number, recipe) == kind:
+                    frames.append((number, 0))
+        return frames
+
+    def _is_segmented(self, number: int) -> bool:
+        key = Pair(self._objects.id, number).key("masks")
+        return self._objects.storage.get(key, MasksRecord).origin == "model"
+
+    def _kind_of(self, number: int, recipe: Recipe) -> tuple[object, ...]:
+        """Equal for images whose shots can be learned together."""
+        image = self._objects.picked(recipe, self._objects.catalogue.image(number))
+        return len(image.limits()), image.channel_names, image.shape[0] > 1
 
     def _read_views(
         self, lesson: Lesson, _checked: bytes, recipe: Recipe, sizes: Sizes, has_sides: bool

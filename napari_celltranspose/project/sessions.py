@@ -15,7 +15,13 @@ from ..core.labels import as_labels
 from ..core.pixels import Pixels
 from ..core.progress import SILENT
 from ..core.regions import whole
-from ..core.settings import AdaptSettings, SegmentSettings, check_cell_size
+from ..core.settings import (
+    MOST_GAMMA,
+    PAPER_FLOW_LENGTH,
+    AdaptSettings,
+    SegmentSettings,
+    check_cell_size,
+)
 from ..core.shots import Shot
 from ..io.tensors import read_tensors
 from .adding import add_array
@@ -28,6 +34,7 @@ if TYPE_CHECKING:
     from .objects import Objects
 
 SUFFIX = ".ctsession"
+_IN_CELLS = 1 / 3  # a usual share of the pixels
 
 
 class _Draft(NamedTuple):
@@ -43,7 +50,7 @@ def take_session(objects: Objects, path: Path) -> None:
     arrays, header = read_tensors(path, "session")
     try:
         drafts = [_draft(index, entry, arrays) for index, entry in enumerate(header["shots"])]
-        adapting = AdaptSettings(**header["adapt"])
+        adapting = _on_the_papers_scale(AdaptSettings(**header["adapt"]))
         segmenting = SegmentSettings(**header["segment"])
     except (LookupError, TypeError, ValueError) as error:
         raise FileError(f"The session {path} is damaged ({error}). Open another copy.") from error
@@ -52,6 +59,15 @@ def take_session(objects: Objects, path: Path) -> None:
             _take(objects, draft)
         objects.change(adapting=adapting)
         objects.configure(**segmenting.model_dump())
+
+
+def _on_the_papers_scale(settings: AdaptSettings) -> AdaptSettings:
+    """Sessions have contrastive weights for unit flows, and for a mean over the cells' pixels alone."""
+    factor = PAPER_FLOW_LENGTH**2
+    return settings.changed(
+        gamma_mask=min(settings.gamma_mask * factor, MOST_GAMMA),
+        gamma_flow=min(settings.gamma_flow * factor / _IN_CELLS, MOST_GAMMA),
+    )
 
 
 def _draft(index: int, entry: dict[str, Any], arrays: dict[str, np.ndarray]) -> _Draft:

@@ -85,6 +85,10 @@ class Plan:
         """The flow error past which a mask is dropped, or 0 for none."""
         return self.settings.flow_threshold * self.shapes.slack
 
+    def keeping_all(self) -> Plan:
+        """With no mask dropped for its flow error."""
+        return replace(self, settings=self.settings.changed(flow_threshold=0.0))
+
     def masks(self, flows: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """The labels for the fields of one plane, or of a volume with 3-D flows."""
         size = self.working_size

@@ -29,13 +29,13 @@ def fields_at_all_scales(
     if plan.shapes.scales == 1:
         return predict_fields(predictor, slots, plan, monitor)
     flows, probability = predict_fields(predictor, slots, plan, monitor.part(0, _FINE_SHARE))
-    usual = replace(plan, settings=SegmentSettings())
-    for level, part in monitor.part(_FINE_SHARE, 1).each(range(1, plan.shapes.scales)):
-        coarse = predict_fields(predictor, slots, replace(plan, level=level), part)
+    for coarser, part in monitor.part(_FINE_SHARE, 1).each(plan.levels[1:]):
+        coarse = predict_fields(predictor, slots, coarser, part)
+        usual = replace(coarser, settings=SegmentSettings())
         places = [slice(None)] if plan.mode == "3d" else range(len(probability))
         for z in places:
             fine = flows[:, z], probability[z]
-            _take_large_cells(fine, (coarse[0][:, z], coarse[1][z]), replace(usual, level=level))
+            _take_large_cells(fine, (coarse[0][:, z], coarse[1][z]), usual)
     return flows, probability
 
 

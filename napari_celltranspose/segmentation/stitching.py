@@ -6,7 +6,7 @@ section. So columns are cut where they narrow, and only whole cells are checked.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def _columns(
     flows: np.ndarray, probability: np.ndarray, plan: Plan, monitor: Monitor
 ) -> tuple[np.ndarray, dict[int, _Column]]:
     """Every section, however doubtful, linked by overlap; and each id's column."""
-    unchecked = replace(plan, settings=plan.settings.changed(flow_threshold=0.0))
+    unchecked = plan.keeping_all()
     labels, linker = np.zeros(probability.shape, np.int32), Linker()
     sections: dict[int, list[tuple[float, ...]]] = {}
     for z, _ in monitor.each(range(len(labels))):

@@ -109,9 +109,9 @@ def _optimizers(
 ) -> tuple[list[torch.optim.Optimizer], Callable[[int], float]]:
     steps = settings.steps
     if settings.optimizer == "sgd":
-        # Ten epochs. The rate falls tenfold with each of the first five, then stays.
+        # The rate falls tenfold with each of the first five epochs, then stays.
         sgd = torch.optim.SGD(network.parameters(), settings.rate, momentum=0.9, weight_decay=1e-5)
-        return [sgd], lambda step: 0.1 ** min(step * 10 // steps, 4)
+        return [sgd], lambda step: 0.1 ** min(step * _PAPER_EPOCHS // steps, 4)
     rates = (
         (settings.rate, settings.rate / 2) if settings.optimizer == "muon" else (0.0, settings.rate)
     )

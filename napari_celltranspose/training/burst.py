@@ -24,6 +24,7 @@ from .augment import make_batch
 from .loop import descend, make_optimizers
 from .losses import segmentation_loss
 from .partial import Guessing, examples_of
+from .retention import keep_cells
 from .trainee import on_best_device, shuffled, trainee
 
 STEPS = 26
@@ -32,6 +33,7 @@ _RATE = 1e-3
 _ENOUGH = 8  # corrections, to go by as much as by a patch
 _SETTLING = 20  # lessons; beyond so many, the more were learned, the less a burst may change
 _AVERAGING = 0.09  # the share of each step's weights in their running average
+_LOSS = 0.05  # the share of the masks that a burst may lose, for each one that the user deleted
 _GUESSING = Guessing(weight=0.6, margin=0.1)
 
 
@@ -43,12 +45,16 @@ class Lessons(NamedTuple):
     new: Sequence[Shot]
     """Those patches and corrections that the network has not had."""
     unlabelled: Sequence[Shot]
+    held_out: Sequence[Shot]
+    """More unlabelled shots, on which the new network is checked for lost cells."""
     learned: int
     """How many patches and corrections it has had."""
+    deleted: int
+    """How many masks the user has said are no cells."""
 
     @property
     def shots(self) -> list[Shot]:
-        return [*self.patches, *self.corrections, *self.unlabelled]
+        return [*self.patches, *self.corrections, *self.unlabelled, *self.held_out]
 
     def with_shots(self, shots: Sequence[Shot]) -> Lessons:
         """The same lessons, with another version of each of ``shots``."""
@@ -58,6 +64,7 @@ class Lessons(NamedTuple):
             corrections=[other[shot] for shot in self.corrections],
             new=[other[shot] for shot in self.new],
             unlabelled=[other[shot] for shot in self.unlabelled],
+            held_out=[other[shot] for shot in self.held_out],
         )
 
 
@@ -74,7 +81,9 @@ def burst(
     checked = [*lessons.patches, *lessons.corrections]
     has_typical_cells = any(patch.labels.any() for patch in lessons.patches)
     guessing = _GUESSING._replace(has_typical_cells=has_typical_cells)
-    examples = examples_of(lessons.shots, plan, teacher, monitor.part(0, 0), guessing)
+    examples = examples_of(
+        [*checked, *lessons.unlabelled], plan, teacher, monitor.part(0, 0), guessing
+    )
     pace = _pace(lessons)
 
     def train(device: torch.device) -> FlowNetwork:
@@ -100,7 +109,10 @@ def burst(
             weight.copy_(average)
         return network
 
-    return on_best_device(train)
+    network = on_best_device(train)
+    allowed = _LOSS * max(1, lessons.deleted)
+    keep_cells(network, teacher, lessons.held_out, plan, allowed, monitor.part(1, 1))
+    return network
 
 
 def _pace(lessons: Lessons) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.settings import AdaptSettings
+from ..core.settings import PAPER_FLOW_LENGTH, AdaptSettings
 from ..networks.base import FlowNetwork
 from ..networks.device import forward
 from .augment import Augmentation, Batch, Example, make_batch
@@ -16,9 +16,6 @@ from .losses import contrastive_flow_loss, contrastive_mask_loss
 from .sources import synthetic_example
 
 _SYNTHETIC, _FROZEN = 8, 32
-_FLOW_LENGTH = 5
-"""The paper's weights are for flows of this length. Ours are unit vectors, so our equation 1 is
-smaller by its square, and the other terms must be too."""
 
 
 class SourceBranch:
@@ -83,4 +80,4 @@ class SourceBranch:
                 share = cells[i].sum() / cells.numel()  # it is averaged over all the batch's pixels
                 flow_loss = contrastive_flow_loss(*pair, settings.delta)
                 loss = loss + settings.gamma_flow * share * flow_loss
-        return loss / _FLOW_LENGTH**2
+        return loss / PAPER_FLOW_LENGTH**2

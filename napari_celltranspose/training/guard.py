@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from ..core.metrics import scores
 from ..core.shots import Shot
@@ -13,6 +12,7 @@ from ..networks.base import FlowNetwork
 from ..segmentation.frames import segment_plane
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
+from .trainee import move_towards
 
 _AP, _KEPT = (0.65, 0.8), (1.0, 0.5)
 
@@ -28,6 +28,4 @@ def stay_near(network: FlowNetwork, base: FlowNetwork, shots: Sequence[Shot], pl
     # A counter-example that the base gets wrong is reason enough to keep what was learned.
     if any(shot.labels.any() for shot, _ in pairs) and min(before) > 0:
         kept = float(np.interp(np.mean(before), _AP, _KEPT))
-        with torch.no_grad():
-            for learned, start in zip(network.parameters(), base.parameters(), strict=True):
-                learned.lerp_(start.to(learned.device), 1 - kept)
+        move_towards(network, base, 1 - kept)

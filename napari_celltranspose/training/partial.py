@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -107,9 +106,8 @@ def guesses(shots: Sequence[Shot], teacher: Predictor, plan: Plan) -> Iterator[F
     for plane, shot in zip(padding, shots, strict=True):
         if shot.pixels.padding is not None:
             plane |= shot.pixels.padding
-    keep_all = replace(plan, settings=plan.settings.changed(flow_threshold=0.0))
     stack = Pixels(values, shots[0].pixels.live, padding)
-    labels, flows, probability = segment_pixels(teacher, stack, keep_all)
+    labels, flows, probability = segment_pixels(teacher, stack, plan.keeping_all())
     for index, plane in enumerate(labels):
         yield compact(plane)[0], np.ascontiguousarray(flows[:, index]), probability[index]
 

@@ -59,3 +59,10 @@ def shuffled(
     while True:
         for shot, level in (places[index] for index in rng.permutation(len(places))):
             yield examples[shot][level]
+
+
+@torch.no_grad()
+def move_towards(network: FlowNetwork, other: FlowNetwork, share: float) -> None:
+    """Take a network's weights a share of the way to another's."""
+    for weight, goal in zip(network.parameters(), other.parameters(), strict=True):
+        weight.lerp_(goal.to(weight.device), share)

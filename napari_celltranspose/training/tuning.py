@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from ..core.labels import whole_boxes
 from ..core.metrics import Overlaps
 from ..core.progress import SILENT, Monitor
 from ..core.shapes import Shapes
@@ -87,21 +88,16 @@ def _look(predictor: Predictor, shot: Shot, plan: Plan, zoom: float) -> _Look:
 
 
 def _score(looks: Sequence[_Look], shapes: Shapes) -> _Score:
+    """A cell that the patch cuts is harder than any in the image, so it has no say."""
     found = mistakes = 0
     for look in looks:
         lifted = expit(logit(look.probability) + shapes.lift) if shapes.lift else look.probability
         masks = replace(look.plan, shapes=shapes).masks(look.flows, lifted)
         pairs = Overlaps.of(look.labels, masks)
         is_match = pairs.iou > 0.5
-        cells = _whole_ids(look.labels)
+        cells = set(whole_boxes(look.labels))
         matched = cells.intersection(pairs.first[is_match])
-        false = _whole_ids(masks).difference(pairs.second[is_match])
+        false = set(whole_boxes(masks)).difference(pairs.second[is_match])
         found += len(matched)
         mistakes += len(cells - matched) + len(false)
     return _Score(found, mistakes)
-
-
-def _whole_ids(labels: np.ndarray) -> set[int]:
-    """A cell that the patch cuts is harder than any in the image, so it has no say."""
-    cut = np.hstack([labels[0], labels[-1], labels[:, 0], labels[:, -1], [0]])
-    return set(np.setdiff1d(labels, cut).tolist())

@@ -202,6 +202,7 @@ def test_a_released_session_opens_whole(version):
         cells = project.objects()
         cells.load(path)  # a second time adds nothing
         assert (cells.settings.flow_threshold, cells.record.adapting.steps) == (0.7, 2)
+        assert cells.record.adapting.gamma_mask == pytest.approx(25 * 0.001)
         assert len(cells.shots) == 2
         for index, (record, shot) in enumerate(
             zip(cells.shot_store.records(), cells.shots, strict=True)

@@ -24,6 +24,7 @@ Fields = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _RING_WEIGHT = 0.9
 _RING = 0.1  # cell sizes
+_GLOW = 3  # margins
 _LEAST_SIDE = 2.0  # working sizes
 _FEW = 5  # with fewer labelled cells than this, nothing can be called unlike them
 _UNLIKE = 3.0  # standard deviations
@@ -139,7 +140,10 @@ def complete_labels(
     )
     is_guessed = weight > 0
     if guessing.margin:
-        weight[_near_edges(guess > 0, guessing.margin * plan.working_size, shot.steps)] = 0.0
+        reach = guessing.margin * plan.working_size
+        # Or the unsure glow around a cell would count for nothing, and the cell would grow into it.
+        weight[_near_edges(others > 0, _GLOW * reach, shot.steps) & (guess == 0)] = guessing.weight
+        weight[_near_edges(guess > 0, reach, shot.steps)] = 0.0
     if shot.labels.any():
         # Just outside an outline, a pixel is not that cell. It is left out if it may be another.
         distance = ndimage.distance_transform_edt(shot.labels == 0, sampling=shot.steps)

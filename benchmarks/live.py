@@ -2,7 +2,7 @@
 
 Four pool images are open. One patch is corrected and confirmed. Then, again and again, five
 mistakes chosen at random are mended, and the model learns for one burst. The panel learns after
-each correction, and needs no patch: `--in-a-round 1 --no-patch`.
+each correction, and needs no patch: `--in-a-round 1 --no-patch --scored 0,1,2,5`.
 """
 
 import tempfile
@@ -16,23 +16,21 @@ from simulated import Annotator
 
 from napari_celltranspose import Project
 
-SCORED_AFTER = 0, 10, 20, 40
 
-
-def simulate(in_a_round, has_patch, domain, draw):
-    """The AP50 on the test images after each of ``SCORED_AFTER``, and a burst's seconds."""
+def simulate(in_a_round, has_patch, scored, domain, draw):
+    """The AP50 on the test images after each of ``scored`` corrections, and a burst's seconds."""
     curve, seconds = [], []
     with tempfile.TemporaryDirectory() as folder, Project.open(folder) as project:
         user = Annotator(project, domain, draw)
         if has_patch:
             user.confirm_patch()
-        for count in range(0, max(SCORED_AFTER) + 1, in_a_round):
+        for count in range(0, max(scored) + 1, in_a_round):
             if count:
                 user.cells.segment()
                 user.mend(in_a_round)
             if count or has_patch:
                 seconds.append(timed(user.cells.learn)[0])
-            if count in SCORED_AFTER:
+            if count in scored:
                 curve.append(domain.score(user.cells.model)["AP50"])
     return [*curve, float(np.median(seconds))]
 
@@ -44,11 +42,13 @@ def main(
     ndim: int = 2,
     in_a_round: int = 5,
     patch: bool = True,
+    scored: str = "0,10,20,40",
     cache: Path | None = None,
 ):
     chosen = domains(root, ndim, only.split(",") if only else None)
-    rows = mean_rows(chosen, draws, cache, partial(simulate, in_a_round, patch))
-    print_table(["corrections", *SCORED_AFTER, "seconds a burst"], rows)
+    counts = [int(count) for count in scored.split(",")]
+    rows = mean_rows(chosen, draws, cache, partial(simulate, in_a_round, patch, counts))
+    print_table(["corrections", *counts, "seconds a burst"], rows)
 
 
 if __name__ == "__main__":

@@ -109,6 +109,10 @@ def actions(domain):
         ui.pause(0.3)
         ui.rest()
         yield f"a correction in {side} px, to new masks in the view", *corrections(ui, 2)
+    ui.context.act(lambda: panel.project_bar.open(None))
+    ui.show(image.data, rgb=image.axes.endswith("S"))
+    ui.segment()
+    yield "a correction with no patch", *corrections(ui, CORRECTIONS)
     ui.context.close()
     ui.viewer.close()
 

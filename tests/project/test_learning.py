@@ -11,6 +11,7 @@ from napari_celltranspose import Cancelled, InputError, Project
 from napari_celltranspose.project import history, picking
 from napari_celltranspose.project.agreement import Agreement
 from napari_celltranspose.project.lessons import Sizes
+from napari_celltranspose.training.burst import STEPS
 
 
 @pytest.fixture(autouse=True)
@@ -109,6 +110,28 @@ def test_after_learning_a_click_on_background_adds_nothing(project, cells):
     for empty in ((300, 330), (100, 330), (300, 100)):
         with pytest.raises(InputError, match="No cell"):
             masks.add(empty)
+
+
+def test_other_segmented_images_of_the_same_kind_steady_a_burst(project, masks, cells):
+    objects, grey = masks.objects, cells[0][::-1]
+    alike, colour = project.add(grey)[0], project.add(np.dstack([grey, grey // 2, 255 - grey]))[0]
+    objects.segment([alike, colour])
+    project.add(grey[:, ::-1])  # not segmented
+    masks.delete(centres(cells[1])[0])
+    frames = objects.book._frames(objects.book.lessons(), objects.recipe())
+    assert frames == [(masks.image.id, 0), (alike.id, 0)]
+    assert objects.learn().info.channel_count == 1
+
+
+@pytest.mark.bundled
+def test_one_wrong_deletion_without_a_patch_leaves_the_other_cells(project, cells, monkeypatch):
+    monkeypatch.setattr("napari_celltranspose.project.learning.STEPS", STEPS)
+    masks = project.objects().masks(*project.add(cells[0]))
+    masks.objects.segment(cell_size=30)
+    masks.delete(centres(cells[1])[0])
+    masks.objects.learn()
+    masks.objects.segment()
+    assert masks.count >= cells[1].max() - 2
 
 
 def test_accepting_teaches_nothing(masks):

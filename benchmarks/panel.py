@@ -109,6 +109,7 @@ def actions(domain):
         ui.pause(0.3)
         ui.rest()
         yield f"a correction in {side} px, to new masks in the view", *corrections(ui, 2)
+    ui.viewer.layers.clear()
     ui.context.act(lambda: panel.project_bar.open(None))
     ui.show(image.data, rgb=image.axes.endswith("S"))
     ui.segment()

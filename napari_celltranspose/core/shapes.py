@@ -11,7 +11,7 @@ from pydantic import Field
 from scipy import ndimage
 
 from .labels import whole_boxes
-from .settings import Settings
+from .settings import SegmentSettings, Settings
 from .shots import Shot, measured_size
 
 SCALE_STEP = 4
@@ -45,7 +45,9 @@ class Shapes(Settings, frozen=True):
     slack: float = Field(default=1.0, gt=0, le=10)
     """Flow errors are divided by this."""
     lift: float = Field(default=0.0, ge=-5, le=5)
-    """This is added to the cell logit."""
+    """The probability threshold is lowered by so many logits."""
+    volume_lift: float = Field(default=0.0, ge=-5, le=5)
+    """The same for 3-D flows."""
 
     @property
     def is_at_nominal_scale(self) -> bool:
@@ -53,8 +55,20 @@ class Shapes(Settings, frozen=True):
 
     @property
     def is_tuned(self) -> bool:
-        """Whether masks are made otherwise than usual."""
+        """Whether a plane's masks are made otherwise than usual."""
         return (self.joining, self.slack, self.lift) != (0, 1, 0)
+
+    def applied_to(self, settings: SegmentSettings, ndim: int = 2) -> SegmentSettings:
+        """The thresholds that the settings come to, for flows of so many dimensions."""
+        lift = self.volume_lift if ndim == 3 else self.lift
+        threshold = settings.probability_threshold
+        # Their ranges are for the user's values, so these are not checked.
+        return settings.model_copy(
+            update={
+                "probability_threshold": threshold / (threshold + (1 - threshold) * math.exp(lift)),
+                "flow_threshold": settings.flow_threshold * self.slack,
+            }
+        )
 
 
 USUAL = Shapes()

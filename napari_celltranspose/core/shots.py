@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from .labels import as_labels, box_size, cell_pieces, cell_sizes, count_cells, s
 from .pixels import Pixels
 from .regions import Region, is_cut, offset, without
 from .settings import MIN_CELL_SIZE, NOMINAL_SIZE, check_cell_size
+from .surroundings import Surroundings
 
 
 def patch_side(cell_size: float) -> float:
@@ -49,6 +50,8 @@ class Shot:
     """Those of all the image's channels, if they say what the channels are."""
     limits: tuple[tuple[float, float], ...] | None = None
     """The intensity limits, if they were set by hand."""
+    surroundings: Surroundings | None = None
+    """In a volume, the unlabelled pixels above and below it."""
 
     @property
     def channel_numbers(self) -> tuple[int, ...]:
@@ -78,7 +81,7 @@ class Shot:
         view: str = "YX",
         cell_size: float | None = None,
     ) -> Shot:
-        """The patch around the cell at ``point``. Nothing outside the patch is kept.
+        """The patch around the cell at ``point``. No label outside the patch is kept.
 
         Parameters
         ----------
@@ -110,7 +113,8 @@ class Shot:
                 f"No cell is labelled near {tuple(point)}. Click a labelled cell, or use complete=True to say that nothing is here."
             )
         known = np.ones(pieces.shape, bool) if complete else pieces > 0
-        return cls.of_region(image, at.t, region, view, pieces, known, size)
+        shot = cls.of_region(image, at.t, region, view, pieces, known, size)
+        return replace(shot, surroundings=Surroundings.of(image, at.t, region, view, size))
 
     @classmethod
     def of_region(

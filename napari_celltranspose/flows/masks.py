@@ -37,8 +37,8 @@ def flows_to_masks(
 
     ``steps`` are the voxel's sides relative to its width.
     """
-    settings = settings or SegmentSettings()
     ndim, shape = probability.ndim, probability.shape
+    settings = shapes.applied_to(settings or SegmentSettings(), ndim)
     inside = (probability > settings.probability_threshold).reshape(-1, *shape[-2:])
     if not inside.any():
         return np.zeros(shape, np.int32)
@@ -63,7 +63,7 @@ def flows_to_masks(
             if ndim == 2
             else flow_errors(labels, field) / _SECTION_SLACK
         )
-        doubtful = errors > settings.flow_threshold * shapes.slack
+        doubtful = errors > settings.flow_threshold
         labels = np.where(doubtful, 0, np.cumsum(~doubtful) - 1).astype(np.int32)[labels]
     if labels.shape != inside.shape:
         labels = kernels.refine(
@@ -90,6 +90,6 @@ def _group(sinks: np.ndarray, radius: float) -> np.ndarray:
     """One id for each chain of nearby sinks. Entry 0 is the background."""
     count = len(sinks) - 1
     pairs = KDTree(sinks[1:]).query_pairs(radius, output_type="ndarray")
-    if not len(pairs):
+    if not len(pairs):  # the usual case, in which a graph would only cost time
         return np.arange(count + 1, dtype=np.int32)
     return chained(pairs + 1, count)

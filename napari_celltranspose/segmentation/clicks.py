@@ -183,8 +183,8 @@ def _candidate(
         for c, span, f, n in zip(centre, box, factors, outputs.shape[1:], strict=True)
     )
     logit = float(outputs[2, y, x]) + lens.shapes.lift
-    doubt = float(np.clip(_SURE_LOGIT - logit, 0, _MOST_LIFT)) if lens.insists else 0.0
-    outputs[2] += lens.shapes.lift + doubt
+    if lens.insists:
+        outputs[2] += float(np.clip(_SURE_LOGIT - logit, 0, _MOST_LIFT))
     nominal = lens.predictor.network.nominal_size
     labels, errors, sizes, evidence = Fit.of(outputs, nominal, lens.shapes)
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]

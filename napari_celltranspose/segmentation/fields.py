@@ -37,7 +37,7 @@ def predict_fields(
         shares = (0.5, 0.5, _VOTES[normal]) if plan.mode == "3d" else (1.0, 1.0, 1.0)
         for start, sections in _sections(predictor, volume, normal, plan, part):
             down, across, logit = sections.unbind(1)
-            values = down, across, (logit + plan.shapes.lift).sigmoid_()
+            values = down, across, logit.sigmoid()
             for target, share, value in zip(targets, shares, values, strict=True):
                 target[start : start + len(value)].add_(value, alpha=share)
     if plan.mode == "3d":

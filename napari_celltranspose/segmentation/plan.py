@@ -81,9 +81,9 @@ class Plan:
         return max(self.cell_size, self.levels[-1].working_size)
 
     @property
-    def most_doubt(self) -> float:
-        """The flow error past which a mask is dropped, or 0 for none."""
-        return self.settings.flow_threshold * self.shapes.slack
+    def thresholds(self) -> SegmentSettings:
+        """What the settings come to in a plane, with the model's shapes."""
+        return self.shapes.applied_to(self.settings)
 
     def keeping_all(self) -> Plan:
         """With no mask dropped for its flow error."""

@@ -69,7 +69,7 @@ def _columns(
         labels[z] = ids[own]
         areas = np.bincount(own.ravel())
         overlaps = np.bincount(own[labels[z] == above], minlength=len(areas))
-        doubt = doubts(own, flows[:, z], probability[z], plan.settings)
+        doubt = doubts(own, flows[:, z], probability[z], plan.thresholds)
         for index in range(1, len(ids)):
             row = z, areas[index], doubt[index], overlaps[index]
             sections.setdefault(int(ids[index]), []).append(row)
@@ -103,9 +103,9 @@ def _cuts(overlaps: np.ndarray, shortest: int) -> list[int]:
 
 
 def _is_cell(column: _Column, part: np.ndarray, depth: float, planes: int, plan: Plan) -> bool:
-    settings = plan.settings
+    settings = plan.thresholds
     at_border = column.top + part[0] == 0 or column.top + part[-1] == planes - 1
     least = 2 * settings.min_size * depth * (_BORDER_SHARE if at_border else 1)
     doubt = np.average(column.doubts[part], weights=column.areas[part])
-    is_sure = plan.most_doubt == 0 or doubt <= plan.most_doubt
+    is_sure = settings.flow_threshold == 0 or doubt <= settings.flow_threshold
     return bool(is_sure and len(part) >= least)

@@ -129,7 +129,7 @@ def complete_labels(
     guess, flows, probability = fields
     areas = np.bincount(guess.ravel())
     wrong = np.bincount(guess[shot.known], minlength=len(areas)) > 0.2 * areas
-    sure = doubts(guess, flows, probability, plan.settings) < plan.most_doubt
+    sure = doubts(guess, flows, probability, plan.thresholds) < plan.thresholds.flow_threshold
     unlike = np.zeros(len(areas), bool)
     if usual is not None and guess.any():
         unlike[1:] = (np.abs(looks(shot, guess) - usual[0]) > _UNLIKE * usual[1]).any(axis=1)

@@ -90,8 +90,13 @@ def _at_one_scale(shots: Sequence[Shot]) -> tuple[list[Shot], float | None]:
 
 def _scaled(shot: Shot, pixel_size: float) -> Shot:
     ratio = (shot.pixel_size or pixel_size) / pixel_size
+    around = shot.surroundings
+    if around is not None:
+        z, y, x = (step * ratio for step in around.steps)
+        around = around._replace(steps=(z, y, x))
     return replace(
         shot,
+        surroundings=around,
         cell_size=shot.cell_size and shot.cell_size * ratio,
         steps=(shot.steps[0] * ratio, shot.steps[1] * ratio),
         z_step=shot.z_step and shot.z_step * ratio,
@@ -127,4 +132,8 @@ def _only(shot: Shot, kept: list[int]) -> Shot:
     limits = shot.limits
     if limits and len(limits) > 1:
         limits = tuple(limits[index] for index in kept)
-    return replace(shot, pixels=shot.pixels.only(kept), channels=tuple(kept), limits=limits)
+    around = shot.surroundings
+    if around is not None:
+        around = around._replace(pixels=around.pixels.only(kept))
+    pixels = shot.pixels.only(kept)
+    return replace(shot, pixels=pixels, channels=tuple(kept), limits=limits, surroundings=around)

@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from ..core.labels import whole_boxes
 from ..core.metrics import Overlaps
@@ -91,8 +90,7 @@ def _score(looks: Sequence[_Look], shapes: Shapes) -> _Score:
     """A cell that the patch cuts is harder than any in the image, so it has no say."""
     found = mistakes = 0
     for look in looks:
-        lifted = expit(logit(look.probability) + shapes.lift) if shapes.lift else look.probability
-        masks = replace(look.plan, shapes=shapes).masks(look.flows, lifted)
+        masks = replace(look.plan, shapes=shapes).masks(look.flows, look.probability)
         pairs = Overlaps.of(look.labels, masks)
         is_match = pairs.iou > 0.5
         cells = set(whole_boxes(look.labels))

@@ -220,7 +220,7 @@ class Model:
         from .training.prepare import prepare
         from .training.sources import read_sets
         from .training.tuning import tuned_shapes
-        from .training.volumes import volumes_of, with_volume_lift
+        from .training.volumes import volume_lift
 
         how = recipe_settings(recipe, **settings)
         shots = list(shots) if isinstance(shots, Iterable) else [shots]
@@ -243,7 +243,7 @@ class Model:
         network = Adaptation(self.network, shots, plan, how, examples, seed).run(monitor, report)
         predictor = Predictor(network)
         shapes = tuned_shapes(predictor, shots, plan, monitor.part(1, 1))
-        shapes = with_volume_lift(shapes, volumes_of(predictor, shots, plan, monitor.part(1, 1)))
+        shapes = shapes.changed(volume_lift=volume_lift(predictor, shots, plan, monitor.part(1, 1)))
         return Model(network, replace(info, shapes=shapes), predictor)
 
     def segment(

@@ -127,9 +127,9 @@ class AdaptSettings(Settings, frozen=True):
     optimizer: Literal["muon", "adam", "sgd"] = _setting(
         "adam",
         "Optimiser",
-        "muon and adam warm up and decay; sgd follows the paper's schedule.",
+        "muon and adam warm up, and their weights are averaged; sgd follows the paper's schedule.",
     )
-    rate: float = _setting(5e-4, "Learning rate", "The peak learning rate.", range=(1e-6, 1.0))
+    rate: float = _setting(5e-4, "Learning rate", "The highest learning rate.", range=(1e-6, 1.0))
     clip: float = _setting(
         0.0,
         "Largest gradient",

@@ -13,6 +13,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.model_info import ModelInfo
 from ..core.progress import Monitor
+from ..core.shapes import Shapes
 from ..core.shots import Shot
 from ..model import Model
 from ..segmentation.plan import Plan
@@ -20,6 +21,7 @@ from ..segmentation.tiles import Predictor
 from ..training.burst import STEPS, Lessons, burst
 from ..training.prepare import prepare
 from ..training.tuning import tuned_shapes
+from ..training.volumes import volume_lift
 from .lessons import Lesson, Sizes
 from .records import MasksRecord
 
@@ -63,10 +65,20 @@ def taught(
     plan = Plan.of_plane(info.cell_size, start.network.nominal_size, info.shapes)
     network = burst(start.predictor, ready, plan, length * STEPS, seed, monitor)
     predictor = Predictor(network)
-    if not info.shapes.is_at_nominal_scale or start.info.shapes.is_tuned:  # it takes a while
-        shapes = tuned_shapes(predictor, ready.patches, plan, monitor.part(1, 1))
-        info = replace(info, shapes=shapes)
+    info = replace(info, shapes=_retuned(predictor, start, ready, plan, monitor.part(1, 1)))
     return Model(network, info if is_size_known else _with_size_of(origin.info, info), predictor)
+
+
+def _retuned(
+    predictor: Predictor, start: Model, lessons: Lessons, plan: Plan, monitor: Monitor
+) -> Shapes:
+    """Tuning takes a while, so a burst does only the part that is likely to matter."""
+    shapes, before = plan.shapes, start.info.shapes
+    if not shapes.is_at_nominal_scale or before.is_tuned:
+        shapes = tuned_shapes(predictor, lessons.patches, plan, monitor)
+    if any(patch in lessons.new for patch in lessons.patches):
+        return shapes.changed(volume_lift=volume_lift(predictor, lessons.patches, plan, monitor))
+    return shapes.changed(volume_lift=before.volume_lift)
 
 
 def _with_size_of(origin: ModelInfo, info: ModelInfo) -> ModelInfo:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import zlib
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from ..core.errors import FileError
 from ..core.images import Image
 from ..core.progress import Monitor
 from ..core.regions import Region
 from ..core.shots import Shot
+from ..core.surroundings import Surroundings
 from . import history
 from .catalogue import Catalogue
 from .images import ProjectImage
@@ -194,7 +197,9 @@ class StoredObjects:
         return self.checked_digest() != self.record.settled
 
     def read_shot(self, record: ShotRecord, recipe: Recipe) -> Shot:
-        """Its image is read again only if other channels, limits or spacing are wanted now.
+        """Its kept pixels stand, unless other channels, limits or spacing are wanted now.
+
+        In a volume that can still be read, a confirmed one gets its surroundings.
 
         Parameters
         ----------
@@ -207,4 +212,12 @@ class StoredObjects:
         """
         image = self.catalogue.image(record.image)
         is_as_kept = record.read_as in (None, recipe.reading_digest(image.record))
-        return self.shot_store.shot(record, None if is_as_kept else self.picked(recipe, image))
+        shot = self.shot_store.shot(record, None if is_as_kept else self.picked(recipe, image))
+        if not record.confirmed or record.z_step is None or image.record.is_patch:
+            return shot
+        try:
+            volume = self.picked(recipe, image)
+        except FileError:
+            return shot
+        around = Surroundings.of(volume, record.t, record.region, record.view, record.cell_size)
+        return replace(shot, surroundings=around)

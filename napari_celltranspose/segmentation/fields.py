@@ -61,6 +61,15 @@ def _smooth(field: Tensor, sigmas: Sequence[float]) -> None:
                 part.narrow(axis, reach, length - reach).sub_(rise, alpha=share)
 
 
+def _with_neighbours(planes: Tensor, chosen: slice, reach: int) -> Tensor:
+    """Some sections, each blended with the two that are ``reach`` away, which evens out noise."""
+    if not reach:
+        return planes[chosen].contiguous()
+    places = torch.arange(len(planes))[chosen]
+    before, after = (planes[(places + step).clamp(0, len(planes) - 1)] for step in (-reach, reach))
+    return before.add_(after).add_(planes[chosen], alpha=2).div_(4).contiguous()
+
+
 def _sections(
     predictor: Predictor, volume: Tensor, normal: int, plan: Plan, monitor: Monitor
 ) -> Iterator[tuple[int, Tensor]]:
@@ -69,10 +78,12 @@ def _sections(
     shape, skip = planes.shape[2:], plan.skips[normal]
     factors = [factor for axis, factor in enumerate(plan.factors) if axis != normal]
     working = [math.ceil(n * factor - 1e-6) for n, factor in zip(shape, factors, strict=True)]
+    reach = round(1 / plan.factors[normal]) if plan.mode == "3d" else 0
     count = max(1, _CHUNK_PIXELS // max(math.prod(working), math.prod(shape) * skip))
     previous: Tensor | None = None
     for start, part in monitor.each(range(0, len(planes), count * skip)):
-        chunk = rescale(planes[start : start + count * skip : skip].contiguous(), factors, working)
+        chosen = slice(start, start + count * skip, skip)
+        chunk = rescale(_with_neighbours(planes, chosen, reach), factors, working)
         outputs = rescale(
             predictor(chunk, plan.settings, part), [1 / factor for factor in factors], shape
         )

@@ -22,7 +22,7 @@ from ..segmentation.tiles import Predictor
 from .augment import Example, make_batch
 from .contrast import SourceBranch
 from .guard import stay_near
-from .loop import descend, make_optimizers, ramp
+from .loop import WeightAverage, descend, make_optimizers
 from .losses import segmentation_loss
 from .partial import Guessing, examples_of
 from .trainee import on_best_device, shuffled, trainee
@@ -30,6 +30,8 @@ from .trainee import on_best_device, shuffled, trainee
 OnStep = Callable[[int, float, FlowNetwork], object]
 
 _GUESS_ROUNDS = 3
+_WARM_UP = 0.045  # of the steps
+_AVERAGED = 7.2  # the weights are averaged over about the last one in so many of the steps
 _PAPER_EPOCHS = 10
 _SHARE_WITH_SOURCE = 0.25
 
@@ -97,8 +99,12 @@ class Adaptation:
 
         optimizers, factor_at = _optimizers(network, settings)
         steps = range(settings.steps)
+        share = 1.0 if settings.optimizer == "sgd" else min(1.0, _AVERAGED / settings.steps)
+        average = WeightAverage(network, share)
         for step, _ in descend(optimizers, factor_at, loss_at, steps, monitor, settings.clip):
+            average.update()
             on_step(step, plain_losses[-1], network)
+        average.apply()
         if settings.guard and not settings.live_norm:
             stay_near(network, self.base, shots, self.plan)
         return network
@@ -115,4 +121,4 @@ def _optimizers(
     rates = (
         (settings.rate, settings.rate / 2) if settings.optimizer == "muon" else (0.0, settings.rate)
     )
-    return make_optimizers(network, *rates), ramp(steps, steps // 15, 0.8)
+    return make_optimizers(network, *rates), lambda step: min(1.0, (step + 1) / (_WARM_UP * steps))

@@ -21,7 +21,7 @@ from ..networks.device import forward
 from ..segmentation.plan import Plan
 from ..segmentation.tiles import Predictor
 from .augment import make_batch
-from .loop import descend, make_optimizers
+from .loop import WeightAverage, descend, make_optimizers
 from .losses import segmentation_loss
 from .partial import Guessing, examples_of
 from .retention import keep_cells
@@ -99,14 +99,11 @@ def burst(
             outputs = forward(network, batch.images)
             return segmentation_loss(outputs, *batch[1:], nu=settings.mask_weight)
 
-        weights = [weight.data for weight in network.parameters() if weight.requires_grad]
-        averages = [weight.clone() for weight in weights]
+        average = WeightAverage(network, _AVERAGING)
         optimizers = make_optimizers(network, _KERNEL_RATE, _RATE)
         for _ in descend(optimizers, lambda _: pace, loss_at, range(steps), monitor):
-            for average, weight in zip(averages, weights, strict=True):
-                average.lerp_(weight, _AVERAGING)
-        for average, weight in zip(averages, weights, strict=True):
-            weight.copy_(average)
+            average.update()
+        average.apply()
         return network
 
     network = on_best_device(train)

@@ -29,6 +29,24 @@ def make_optimizers(
     return [adam, KernelMuon(inner, kernel_rate, decay)] if inner else [adam]
 
 
+class WeightAverage:
+    """A running average of the weights that learn, which is steadier than any one step's."""
+
+    def __init__(self, network: nn.Module, share: float) -> None:
+        self._weights = [weight.data for weight in network.parameters() if weight.requires_grad]
+        self._averages = [weight.clone() for weight in self._weights]
+        self._share = share
+
+    def update(self) -> None:
+        for average, weight in zip(self._averages, self._weights, strict=True):
+            average.lerp_(weight, self._share)
+
+    def apply(self) -> None:
+        """Put the average in the network."""
+        for average, weight in zip(self._averages, self._weights, strict=True):
+            weight.copy_(average)
+
+
 def ramp(steps: int, warm: int, cool: float) -> Callable[[int], float]:
     """A rate factor that rises for ``warm`` steps, holds, and falls over the last ``cool`` share."""
     return lambda step: min((step + 1) / max(warm, 1), 1.0, (steps - step) / (cool * steps))

@@ -12,14 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.labels import whole_boxes
-from ..core.metrics import Overlaps
 from ..core.progress import SILENT, Monitor
 from ..core.shapes import Shapes
 from ..core.shots import Shot
 from ..segmentation.plan import Plan
 from ..segmentation.scales import fields_at_all_scales
 from ..segmentation.tiles import Predictor
+from .judging import Tally
 
 _CHOICES = (
     {"slack": 1.5},
@@ -46,19 +45,6 @@ class _Look(NamedTuple):
     plan: Plan
 
 
-class _Score(NamedTuple):
-    found: int
-    mistakes: int
-
-    @property
-    def ap(self) -> float:
-        return self.found / max(self.found + self.mistakes, 1)
-
-    def beats(self, other: _Score) -> bool:
-        mended = self.found - other.found + other.mistakes - self.mistakes
-        return self.ap >= other.ap + _GAIN and mended >= _FEWEST_MENDED
-
-
 def tuned_shapes(
     predictor: Predictor, shots: Sequence[Shot], plan: Plan, monitor: Monitor
 ) -> Shapes:
@@ -74,7 +60,7 @@ def tuned_shapes(
         tried = [best.changed(**choice) for choice in choices]
         scores = [_score(looks, shapes) for shapes in tried]
         top = int(np.argmax([one.ap for one in scores]))
-        if scores[top].beats(score):
+        if _is_plainly_better(scores[top], score):
             best, score = tried[top], scores[top]
     return best
 
@@ -86,16 +72,13 @@ def _look(predictor: Predictor, shot: Shot, plan: Plan, zoom: float) -> _Look:
     return _Look(shot.labels.T, flows[:, 0], probability[0], plan)
 
 
-def _score(looks: Sequence[_Look], shapes: Shapes) -> _Score:
-    """A cell that the patch cuts is harder than any in the image, so it has no say."""
-    found = mistakes = 0
-    for look in looks:
-        masks = replace(look.plan, shapes=shapes).masks(look.flows, look.probability)
-        pairs = Overlaps.of(look.labels, masks)
-        is_match = pairs.iou > 0.5
-        cells = set(whole_boxes(look.labels))
-        matched = cells.intersection(pairs.first[is_match])
-        false = set(whole_boxes(masks)).difference(pairs.second[is_match])
-        found += len(matched)
-        mistakes += len(cells - matched) + len(false)
-    return _Score(found, mistakes)
+def _score(looks: Sequence[_Look], shapes: Shapes) -> Tally:
+    return Tally.of(
+        (look.labels, replace(look.plan, shapes=shapes).masks(look.flows, look.probability))
+        for look in looks
+    )
+
+
+def _is_plainly_better(score: Tally, other: Tally) -> bool:
+    mended = score.found - other.found + other.mistakes - score.mistakes
+    return score.ap >= other.ap + _GAIN and mended >= _FEWEST_MENDED

@@ -1,4 +1,4 @@
-"""The guard takes back half of the change only where the base model was already right."""
+"""The guard takes back most of the change only where the base model was already right."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize(("case", "kept"), list(zip(CHANGES, [0.5, 1, 1, 1], strict=True)))
+@pytest.mark.parametrize(("case", "kept"), list(zip(CHANGES, [0.35, 1, 1, 1], strict=True)))
 def test_how_much_is_kept(shot, case, kept):
     base, network, shots = StubNetwork(), StubNetwork(), CHANGES[case](shot)
     with torch.no_grad():

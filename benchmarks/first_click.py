@@ -13,7 +13,7 @@ from napari_celltranspose.segmentation.clicks import Lens, outline_candidates
 
 def one_click(model, image, labels, point):
     seconds, found = timed(
-        lambda: outline_candidates(Lens(model.predictor), image, image.locate(point))
+        lambda: outline_candidates(Lens(model.predictor, model.info), image, image.locate(point))
     )
     truth, masks = labels == labels[point], [cell.within(whole(labels.shape)) for cell in found[:3]]
     ious = [(mask & truth).sum() / (mask | truth).sum() for mask in masks] or [0.0]

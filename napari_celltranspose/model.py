@@ -178,7 +178,7 @@ class Model:
         """
         image = self.view(image, axes, spacing, channels, limits)
         known = self.info.channel_count is not None
-        lens = Lens(self.predictor, self.info.shapes)
+        lens = Lens(self.predictor, self.info)
         found = outline_candidates(lens, image, image.locate(point), channels_known=known)
         plane = whole(image.shape[1:])
         mask = found[0].within(plane) if found else np.zeros(image.shape[1:], bool)

@@ -1,5 +1,6 @@
-"""Fit the weights that rank one-click outlines, on source and synthetic images only."""
+"""Fit a model's ranking of one-click outlines, on source and synthetic images only, and save it in its file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from napari_celltranspose import Image, Model, synthesize
 from napari_celltranspose.core.labels import box_size
+from napari_celltranspose.core.ranking import Ranking
 from napari_celltranspose.io.pairs import find_pairs, read_pair
 from napari_celltranspose.segmentation.clicks import (
-    WEIGHTS,
     Candidate,
     Lens,
     describe,
@@ -51,16 +52,16 @@ def clicks(source, rng):
             yield image, point, cell
 
 
-def main(source: Path):
-    model, traits, ious = Model.load(), [], []
+def main(source: Path, file: Path):
+    model, traits, ious = Model.load(file), [], []
     for image, point, cell in clicks(source, np.random.default_rng(0)):
-        if found := outlines_by_size(Lens(model.predictor), image, image.locate(point)):
+        if found := outlines_by_size(Lens(model.predictor, model.info), image, image.locate(point)):
             traits.append(torch.tensor(describe(found)[0], dtype=torch.float32))
             ious.append(
                 torch.tensor([cell.iou(candidate) for candidate in found], dtype=torch.float32)
             )
     traits, ious = pad_sequence(traits, True), pad_sequence(ious, True, -1)
-    weights = torch.zeros(len(WEIGHTS), requires_grad=True)
+    weights = torch.zeros(len(Ranking.model_fields), requires_grad=True)
     optimizer = torch.optim.Adam([weights], 0.1)
     for _ in range(300):  # maximise the expected IoU of the choice
         chances = (traits @ weights).masked_fill(ious < 0, -1e9).softmax(1)
@@ -68,7 +69,10 @@ def main(source: Path):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    print({name: round(weight, 1) for name, weight in zip(WEIGHTS, weights.tolist(), strict=True)})
+    rounded = [round(weight, 1) for weight in weights.tolist()]
+    ranking = Ranking(**dict(zip(Ranking.model_fields, rounded, strict=True)))
+    Model(model.network, replace(model.info, ranking=ranking)).save(file)
+    print(ranking)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from napari_celltranspose import (
     scores,
     synthesize,
 )
+from napari_celltranspose.core.ranking import Ranking
 from napari_celltranspose.core.settings import SegmentSettings
 from napari_celltranspose.io.places import BUNDLED_MODEL
 from napari_celltranspose.training.partial import Guessing, complete_labels, guesses
@@ -139,6 +141,16 @@ def test_unlabelled_cells_are_not_learned_as_background(model, cells):
     ].any()
     assert weight[is_far & (guess > 0)].any()
     assert ap50(labels, model.adapt([shot], steps=30).segment(image).labels) == 1
+
+
+def test_a_model_file_brings_its_own_ranking_of_outlines(base, cells, shot, tmp_path):
+    image, labels = cells
+    point = centres(labels)[0]
+    backwards = Ranking(**{name: -weight for name, weight in base.info.ranking})
+    Model(base.network, replace(base.info, ranking=backwards)).save(tmp_path / "m")
+    model, cell = Model.load(tmp_path / "m"), labels == labels[point]
+    assert iou(model.outline(image, point), cell) < iou(base.outline(image, point), cell)
+    assert model.adapt([shot], steps=1).info.ranking == backwards
 
 
 def test_the_deepest_kernels_learn_only_when_asked(base, shot):

@@ -10,6 +10,7 @@ from .calibration import may_be_placeholder
 from .channels import are_telling, name_key
 from .errors import InputError
 from .images import Image
+from .ranking import USUAL_RANKING, Ranking
 from .settings import MAX_CELL_SIZE, MIN_CELL_SIZE, SegmentSettings
 from .shapes import USUAL, Shapes
 
@@ -36,6 +37,7 @@ class ModelInfo:
     size_from_shots: bool = False
     """False for a size that the user gave, which is never changed to suit an image."""
     shapes: Shapes = USUAL
+    ranking: Ranking = USUAL_RANKING
 
     @property
     def used_names(self) -> list[str]:

@@ -12,6 +12,7 @@ import torch
 from ..core.errors import FileError, InputError
 from ..core.intensity import check_limits
 from ..core.model_info import ModelInfo
+from ..core.ranking import USUAL_RANKING
 from ..core.settings import SegmentSettings, check_cell_size
 from ..core.shapes import USUAL
 from ..networks.base import FlowNetwork
@@ -28,7 +29,7 @@ def model_contents(
     network: FlowNetwork, info: ModelInfo
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     arrays = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    nested = {"settings": info.settings.model_dump(), "shapes": info.shapes.model_dump()}
+    nested = {name: getattr(info, name).model_dump() for name in ("settings", "shapes", "ranking")}
     return arrays, {"network": network.kind, **asdict(info), **nested}
 
 
@@ -66,6 +67,7 @@ def _info(header: dict[str, Any]) -> ModelInfo:
         limits and check_limits(limits),
         header.get("size_from_shots", header["channel_count"] is not None),
         USUAL.changed(**header.get("shapes", {})),
+        USUAL_RANKING.changed(**header.get("ranking", {})),
     )
 
 

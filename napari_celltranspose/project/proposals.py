@@ -103,7 +103,7 @@ class Click:
     def outlines_at(self, sizes: Sequence[float]) -> list[Candidate]:
         known = self.model.info.channel_count is not None
         insists = known and self.typical_size is not None
-        lens = Lens(self.model.predictor, self.model.info.shapes, insists)
+        lens = Lens(self.model.predictor, self.model.info, insists)
         return outline_candidates(lens, self.image, self.at, self.view, sizes, known)
 
     def _is_free(self, outline: Candidate) -> bool:

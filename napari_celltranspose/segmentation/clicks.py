@@ -15,8 +15,9 @@ from ..core.axes import normal_axis
 from ..core.geometry import Location
 from ..core.images import Image
 from ..core.labels import split_pieces
+from ..core.model_info import ModelInfo
+from ..core.ranking import Ranking
 from ..core.regions import Region, extent, intersect, offset, relative, without
-from ..core.shapes import USUAL, Shapes
 from ..core.shots import view_steps
 from .resize import rescale
 from .sizing import Fit
@@ -24,19 +25,6 @@ from .tiles import Predictor, unflip
 
 SIZES = tuple(8 * 2 ** (i / 2) for i in range(11))
 """The cell sizes tried, 8 to 256 px."""
-WEIGHTS = {
-    "flow error": -1.2,
-    "size": 1.0,
-    "size squared": -2.0,
-    "cut": -0.2,
-    "click depth": 3.4,
-    "click offset": -1.4,
-    "thickness": -0.9,
-    "neighbours": 2.6,
-    "support": 2.2,
-    "repeats": 2.9,
-}
-"""How each trait counts for an outline, from scripts/fit_click_ranking.py."""
 _SAME = 0.85
 _CONVINCING_ERROR = 0.15
 _CONVINCING_SIZE = 0.5  # the logarithm of an outline's size over the one that was assumed
@@ -79,9 +67,9 @@ class Candidate:
         """Whether it fits its flows, the assumed size and the click so well that no other is needed."""
         traits = self.traits
         return (
-            traits["flow error"] < _CONVINCING_ERROR
+            traits["flow_error"] < _CONVINCING_ERROR
             and abs(traits["size"]) < _CONVINCING_SIZE
-            and traits["click depth"] > _CONVINCING_DEPTH
+            and traits["click_depth"] > _CONVINCING_DEPTH
             and not traits["cut"]
         )
 
@@ -90,19 +78,19 @@ class Lens(NamedTuple):
     """How the network looks at a clicked cell."""
 
     predictor: Predictor
-    shapes: Shapes = USUAL
+    info: ModelInfo
     insists: bool = False
     """Whether the click counts as evidence of a cell, which helps once the size is known."""
 
     @property
     def cell_size(self) -> float:
         """In the network's pixels."""
-        return self.predictor.network.nominal_size * self.shapes.thinness
+        return self.predictor.network.nominal_size * self.info.shapes.thinness
 
     @property
     def side(self) -> int:
         """Of a crop, in the same."""
-        return round(_SIDE * self.shapes.thinness)
+        return round(_SIDE * self.info.shapes.thinness)
 
 
 def outline_candidates(
@@ -126,7 +114,7 @@ def outline_candidates(
         for channel in range(len(image.picked)):
             alone = outlines_by_size(lens, image, at, view, sizes, channel)
             found += [replace(candidate, channel=channel) for candidate in alone]
-    return _rank(found)
+    return _rank(found, lens.info.ranking)
 
 
 def outlines_by_size(
@@ -182,11 +170,11 @@ def _candidate(
         min(int((c - span.start + 0.5) * f), n - 1)
         for c, span, f, n in zip(centre, box, factors, outputs.shape[1:], strict=True)
     )
-    logit = float(outputs[2, y, x]) + lens.shapes.lift
+    logit = float(outputs[2, y, x]) + lens.info.shapes.lift
     if lens.insists:
         outputs[2] += float(np.clip(_SURE_LOGIT - logit, 0, _MOST_LIFT))
     nominal = lens.predictor.network.nominal_size
-    labels, errors, sizes, evidence = Fit.of(outputs, nominal, lens.shapes)
+    labels, errors, sizes, evidence = Fit.of(outputs, nominal, lens.info.shapes)
     near = labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3]
     if not (label := labels[y, x] or near.max()):
         return None
@@ -196,12 +184,12 @@ def _candidate(
     mask, ratio = labels == label, np.log(sizes[label - 1])
     depth = ndimage.distance_transform_edt(np.pad(mask, 1))
     traits = {
-        "flow error": errors[label],
+        "flow_error": errors[label],
         "size": ratio,
-        "size squared": ratio**2,
+        "size_squared": ratio**2,
         "cut": mask[[0, -1]].any() or mask[:, [0, -1]].any(),
-        "click depth": depth[y + 1, x + 1] / depth.max(),
-        "click offset": np.hypot(*(np.argwhere(mask).mean(axis=0) - (y, x))) / mask.sum() ** 0.5,
+        "click_depth": depth[y + 1, x + 1] / depth.max(),
+        "click_offset": np.hypot(*(np.argwhere(mask).mean(axis=0) - (y, x))) / mask.sum() ** 0.5,
         "thickness": np.log(depth.max() / nominal),
         "neighbours": evidence,
     }
@@ -218,11 +206,11 @@ def _candidate(
 
 
 def describe(found: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
-    """Each candidate's traits in the order of ``WEIGHTS``, and the IoU of every pair."""
+    """Each candidate's traits in the order of a ``Ranking``, and the IoU of every pair."""
     ious = np.array([[a.iou(b) for b in found] for a in found])
     own = np.array(
         [
-            np.exp(-3 * c.traits["flow error"] - 2 * c.traits["size squared"] - c.traits["cut"])
+            np.exp(-3 * c.traits["flow_error"] - 2 * c.traits["size_squared"] - c.traits["cut"])
             for c in found
         ]
     )
@@ -231,16 +219,16 @@ def describe(found: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
         c.traits | {"support": support, "repeats": repeats}
         for c, (support, repeats) in zip(found, shared, strict=True)
     ]
-    return np.array([[row[name] for name in WEIGHTS] for row in rows]), ious
+    return np.array([[row[name] for name in Ranking.model_fields] for row in rows]), ious
 
 
-def _rank(found: list[Candidate]) -> list[Candidate]:
+def _rank(found: list[Candidate], ranking: Ranking) -> list[Candidate]:
     """Best first, without near copies."""
     if not found:
         return []
     traits, ious = describe(found)
     kept: list[int] = []
-    for index in np.argsort(-traits @ list(WEIGHTS.values())):
+    for index in np.argsort(-traits @ list(ranking.model_dump().values())):
         if (ious[index, kept] < _SAME).all():
             kept.append(index)
     return [found[index] for index in kept]

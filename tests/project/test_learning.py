@@ -76,6 +76,7 @@ def test_a_3d_cell_teaches_three_views_but_one_only_seen_in_a_patch_does_not(pro
     masks.confirm(point)
     assert masks.sheet.checked_count > 1
     assert shots_of(masks.objects) == []
+    assert masks.objects.shots[0].surroundings.pixels.values.shape[1] > 12
     masks.draw(labels == labels[point])
     (views,) = shots_of(masks.objects)
     assert [shot.steps for shot in views] == [(1, 1), (2, 1), (2, 1)]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..core.images import Image
 from ..core.labels import cell_sizes
 from ..core.progress import Monitor
 from ..core.settings import MAX_CELL_SIZE, MIN_CELL_SIZE
+from ..core.shapes import Shapes
 from .plan import Plan
 from .sizing import busiest, trial
 from .tiles import Predictor
@@ -70,8 +72,9 @@ def reconsidered(
     largest = min(MAX_CELL_SIZE, max(assumed, max(image.shape[1:]) / 2))
     smallest = MIN_CELL_SIZE if doubt.may_be_smaller else assumed
     sizes = [size for size in assumed * _LADDER if smallest <= size <= largest]
-    trials = {size: trial(predictor, image, at, size, _SIDE) for size, _ in monitor.each(sizes)}
-    best = trial(predictor, image, at, min(max(trials.values()).size, largest), _SIDE)
+    look = partial(trial, predictor, image, at, side=_SIDE, shapes=plan.shapes)
+    trials = {size: look(size) for size, _ in monitor.each(sizes)}
+    best = look(min(max(trials.values()).size, largest))
     if (
         _SAME_MAGNIFICATION[0] <= best.size / assumed <= _SAME_MAGNIFICATION[1]
         or best.evidence < max(_LEAST_EVIDENCE, doubt.gain * trials[assumed].evidence)
@@ -85,7 +88,7 @@ def reconsidered(
     return replace(better, rated=plan.rated)
 
 
-def best_of(predictor: Predictor, image: Image, sizes: Sequence[float]) -> float:
+def best_of(predictor: Predictor, image: Image, sizes: Sequence[float], shapes: Shapes) -> float:
     """The one of ``sizes`` that suits the image best; the first, if none suits it."""
     at = busiest(image)
-    return max(sizes, key=lambda size: trial(predictor, image, at, size, _SIDE).evidence)
+    return max(sizes, key=lambda size: trial(predictor, image, at, size, _SIDE, shapes).evidence)

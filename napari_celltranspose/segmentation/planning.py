@@ -26,11 +26,11 @@ def plan_for(
     if cell_size is not None:
         size = check_cell_size(cell_size)
     elif sizes := info.sizes_in(pixel_size):
-        size = sizes[0] if len(sizes) == 1 else best_of(predictor, image, sizes)
+        size = sizes[0] if len(sizes) == 1 else best_of(predictor, image, sizes, info.shapes)
     else:
         size = estimate_cell_size(predictor, image, monitor)
     nominal = predictor.network.nominal_size
     plan = Plan.of(image.shape[0], image.steps, size, nominal, settings, info.shapes)
     settled = cell_size is not None or info.is_size_settled(pixel_size)
-    # The search for another size knows only compact cells of one size.
-    return replace(plan, provisional=not settled and info.shapes.is_at_nominal_scale)
+    # Cells of any size are expected at several scales, so none speaks for another magnification.
+    return replace(plan, provisional=not settled and info.shapes.scales == 1)

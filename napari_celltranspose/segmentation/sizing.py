@@ -73,10 +73,13 @@ def estimate_cell_size(predictor: Predictor, image: Image, monitor: Monitor = SI
     return round(size, 1)
 
 
-def trial(predictor: Predictor, image: Image, at: Location, size: float, side: int) -> Trial:
+def trial(
+    predictor: Predictor, image: Image, at: Location, size: float, side: int, shapes: Shapes = USUAL
+) -> Trial:
     """Segment a window of ``side`` network pixels around ``at``, assuming cells of ``size``."""
     network = predictor.network
-    width = side * size / network.nominal_size
+    scale = network.nominal_size * shapes.thinness / size
+    width = side / scale
     y, x = (
         int(np.clip(c, min(width, n) / 2, n - min(width, n) / 2))
         for c, n in zip(at[2:], image.shape[1:], strict=True)
@@ -86,10 +89,10 @@ def trial(predictor: Predictor, image: Image, at: Location, size: float, side: i
     if not any(pixels.live) or size < smallest:
         return Trial(0.0, size)
     slots = torch.from_numpy(network.slots(pixels.plane()))[None]
-    factors = [network.nominal_size / size * step for step in image.steps[1:]]
+    factors = [scale * step for step in image.steps[1:]]
     shape = [max(1, int(n * factor)) for n, factor in zip(slots.shape[2:], factors, strict=True)]
     labels, errors, found, evidence = Fit.of(
-        predictor(rescale(slots, factors, shape))[0], network.nominal_size
+        predictor(rescale(slots, factors, shape))[0], network.nominal_size, shapes
     )
     if not labels.any() or (pixels.grainy and evidence < _LEAST_IN_GRAIN):
         return Trial(0.0, size)

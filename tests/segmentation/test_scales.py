@@ -47,3 +47,5 @@ def test_branched_cells_are_segmented_and_outlined_whole(base):
     labels = stars(2, seed=1)
     assert ap50(labels, model.segment(photograph(labels)).labels) == 1
     assert iou(model.outline(photograph(labels), (180, 180)), labels == 4) > 0.6
+    halved = photograph(labels).reshape(120, 2, 120, 2).mean(axis=(1, 3))
+    assert model.segment(halved).cell_size == pytest.approx(model.cell_size / 2, rel=0.2)

@@ -90,6 +90,4 @@ def _group(sinks: np.ndarray, radius: float) -> np.ndarray:
     """One id for each chain of nearby sinks. Entry 0 is the background."""
     count = len(sinks) - 1
     pairs = KDTree(sinks[1:]).query_pairs(radius, output_type="ndarray")
-    if not len(pairs):  # the usual case, in which a graph would only cost time
-        return np.arange(count + 1, dtype=np.int32)
     return chained(pairs + 1, count)

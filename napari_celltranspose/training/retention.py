@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.labels import count_cells
 from ..core.progress import Monitor
 from ..core.shots import Shot
 from ..networks.base import FlowNetwork
@@ -41,7 +42,7 @@ def keep_cells(
         ]
 
     before = masks_of(teacher)
-    count = sum(_missing(labels, np.zeros_like(labels)) for labels in before)
+    count = sum(map(count_cells, before))
     for _ in range(_HALVINGS if count else 0):
         pairs = zip(before, masks_of(Predictor(network)), strict=True)
         lost = sum(_missing(old, new) - _missing(new, old) for old, new in pairs)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.labels import count_cells
 from ..core.metrics import Overlaps
 from ..core.progress import Monitor
 from ..core.shots import Shot
@@ -39,7 +40,7 @@ def volume_lift(predictor: Predictor, shots: Sequence[Shot], plan: Plan, monitor
             lifted = replace(own, shapes=own.shapes.changed(volume_lift=lift))
             pairs = Overlaps.of(labels, around.cut(lifted.masks(flows, probability)))
             ious[index] += pairs.iou[pairs.iou > _OVERLAP].sum()
-        cells += len(np.unique(labels[labels > 0]))
+        cells += count_cells(labels)
     return _LIFTS[ious.argmax()] if ious.max() > ious[0] + _GAIN * cells else 0.0
 
 
